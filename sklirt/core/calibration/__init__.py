@@ -1,0 +1,1 @@
+"""Item estimates by marginal maximum likelihood or the Bayes mode."""

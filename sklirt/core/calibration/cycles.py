@@ -1,0 +1,254 @@
+"""One EM cycle for items, under a normal population or a discrete one that is learned too."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from sklirt.arrays import Array
+from sklirt.core.calibration.acceleration import Cycle
+from sklirt.core.calibration.design import COMMON, SHARED_SLOPE, Design, Role
+from sklirt.core.calibration.item_priors import ItemPrior
+from sklirt.core.calibration.item_step import derivatives, expected_log_likelihood, improve
+from sklirt.core.posterior import Basis, Posterior, basis_for
+from sklirt.core.priors import NormalPrior, Rule
+from sklirt.core.rows import Rows
+from sklirt.core.threads import map_in_order
+from sklirt.items.curves import Curves, runs
+
+_STANDARD = NormalPrior(0.0, 1.0)
+# Where the imaginary answers of empty categories stand. Two places keep the slope finite too.
+_IMAGINED_NODES = np.array([-1.0, 1.0])
+
+
+class Expectation(NamedTuple):
+    """Expected counts by category and node, and by grid point."""
+
+    nodes: Array
+    counts: Array
+    by_point: Array
+    log_likelihood: float
+
+
+class Problem:
+    """Responses, a design and priors: the E and M steps that both populations share."""
+
+    def __init__(
+        self, rows: Rows, design: Design, prior: ItemPrior, category_counts: Array, n_persons: float
+    ) -> None:
+        self.rows, self.design, self.prior, self.n_persons = rows, design, prior, n_persons
+        self._imagined = np.zeros((design.layout.size, 2))
+        for group in design.groups:
+            if group.is_learned:
+                at = design.layout.rows(group.items)
+                self._imagined[at[category_counts[at] == 0]] = prior.empty_count / 2
+        self.limits = design.limits()
+
+    def expect(self, curves: Curves, rule: Rule, basis: Basis) -> Expectation:
+        posterior = Posterior(curves, *rule, basis)
+        counts, by_point, log_likelihood = self.rows.total(posterior.expected_counts)
+        mass = by_point if basis.to_points is None else by_point @ np.abs(basis.to_points)
+        used = np.flatnonzero(mass > 1e-12 * mass.sum())
+        span = slice(used[0], used[-1] + 1)
+        return Expectation(basis.nodes[span], counts[:, span], by_point, log_likelihood)
+
+    def with_imagined(self, nodes: Array, counts: Array) -> tuple[Array, Array]:
+        if not self._imagined.any():
+            return nodes, counts
+        return np.append(nodes, _IMAGINED_NODES), np.hstack([counts, self._imagined])
+
+    def log_prior(self, vector: Array, curves: Curves) -> float:
+        design = self.design
+        total = self.prior.link_penalty(vector[-3:], design.typical_link).value.sum()
+        for group, (_, family) in zip(design.groups, curves.families, strict=True):
+            if group.is_learned:
+                total += self.prior.penalty(family, group.role is Role.FREE).value.sum()
+        if self._imagined.any():
+            total += (self._imagined * curves.log_probability(_IMAGINED_NODES)).sum()
+        return float(total)
+
+    def maximise(self, vector: Array, nodes: Array, counts: Array, free_link: Array) -> Array:
+        design = self.design
+        nodes, counts = self.with_imagined(nodes, counts)
+        if free_link.any():
+            vector = self._improve_link(vector, nodes, counts, free_link)
+        families = design.families(vector)
+
+        def improve_run(task: tuple[int, slice]) -> None:
+            (items, _, role), family, run = design.groups[task[0]], families[task[0]], task[1]
+            some = counts[design.layout.rows(items[run])]
+            free_slope = role is Role.FREE
+            family.parameters[:, run] = improve(
+                family.take(run), nodes, some, self.prior, free_slope
+            )
+
+        tasks = [
+            (at, run)
+            for at, group in enumerate(design.groups)
+            if group.is_learned
+            for run in runs(group.family, len(nodes))
+        ]
+        if counts.size < 50_000:  # too little work to hand to threads
+            list(map(improve_run, tasks))
+        else:
+            list(map_in_order(improve_run, tasks))
+        return design.pack([family.parameters for family in families], vector[-3:])
+
+    def _improve_link(self, vector: Array, nodes: Array, counts: Array, free: Array) -> Array:
+        design = self.design
+        linked = [
+            (at, counts[design.layout.rows(group.items)])
+            for at, group in enumerate(design.groups)
+            if group.role is Role.ANCHOR or group.role in SHARED_SLOPE
+        ]
+
+        def objective(trial: Array) -> float:
+            families = design.families(trial)
+            return self.prior.link_penalty(trial[-3:], design.typical_link).value.sum() + sum(
+                expected_log_likelihood(families[at].log_probability(nodes), some).sum()
+                for at, some in linked
+            )
+
+        families = design.families(vector)
+        values, gradient, curvature = self.prior.link_penalty(vector[-3:], design.typical_link)
+        value, information = values.sum(), np.diag(curvature + 1e-12)
+        for at, some in linked:
+            items = derivatives(families[at], nodes, some)
+            jacobian = design.link_jacobian(design.groups[at])
+            value += items.value.sum()
+            gradient += np.einsum("jp,jpl->l", items.gradient, jacobian)
+            information += (jacobian.swapaxes(1, 2) @ items.information @ jacobian).sum(axis=0)
+        move = np.zeros_like(vector)
+        move[-3:][free] = np.linalg.solve(information[np.ix_(free, free)], gradient[free])
+        move /= max(1.0, 2 * np.abs(move[-3:] / vector[[-2, -2, -1]]).max())
+        for halvings in range(20):
+            trial = np.clip(vector + move / 2**halvings, *self.limits)
+            if objective(trial) >= value - 1e-13 * abs(value):
+                return trial
+        return vector
+
+    def repair(self, vector: Array, safe: Array) -> Array:
+        # Stop short of a limit, from which scoring steps would be slow to return.
+        low, high = (safe + 0.9 * (limit - safe) for limit in self.limits)
+        return self.design.repaired(np.clip(vector, low, high), safe)
+
+    def scale(self, vector: Array) -> Array:
+        """The units in which each parameter's change is judged."""
+        units = np.maximum(np.abs(vector), 1.0)
+        units[-3:] = vector[[-2, -2, -1]]
+        return units
+
+
+class Grid:
+    """A rule and basis, made again whenever the items outgrow them."""
+
+    def __init__(self, make_rule: Callable[[Curves], Rule]) -> None:
+        self._make_rule = make_rule
+        self._made_for: Array | None = None
+
+    def update(self, curves: Curves) -> bool:
+        now = np.concatenate([family.parameters.ravel() for _, family in curves.families])
+        old = self._made_for
+        if old is not None and (np.abs(now - old) < 0.1 * np.maximum(np.abs(old), 2)).all():
+            return False
+        self._made_for, self.rule = now, self._make_rule(curves)
+        self.basis = basis_for(curves, self.rule.points)
+        return True
+
+
+def standard_grid() -> Grid:
+    return Grid(_STANDARD.rule)
+
+
+def _noise(problem: Problem, log_likelihood: float, new_grid: bool) -> float:
+    return 1e-13 * abs(log_likelihood) + 1e-6 * problem.n_persons * new_grid
+
+
+class NormalCycle:
+    """EM with the population's mean and sd estimated and then standardised away.
+
+    That is parameter expansion: it spares EM the slow drift of the whole scale.
+    """
+
+    def __init__(self, problem: Problem, tick: Callable[[], object]) -> None:
+        self._problem, self._tick, self._grid = problem, tick, standard_grid()
+
+    def __call__(self, vector: Array) -> Cycle:
+        problem, grid = self._problem, self._grid
+        curves = problem.design.curves(vector)
+        new_grid = grid.update(curves)
+        nodes, counts, by_point, log_likelihood = problem.expect(curves, grid.rule, grid.basis)
+        share = by_point / by_point.sum()
+        mean = share @ grid.rule.points
+        sd = np.sqrt(share @ (grid.rule.points - mean) ** 2)
+        standard = np.clip(problem.design.rescaled(vector, mean, sd), *problem.limits)
+        standard = problem.design.repaired(standard, vector)
+        result = problem.maximise(standard, (nodes - mean) / sd, counts, problem.design.free_link)
+        self._tick()
+        noise = _noise(problem, log_likelihood, new_grid)
+        return Cycle(log_likelihood, problem.log_prior(vector, curves), noise, result)
+
+
+class DiscreteCycle:
+    """EM for items and the weights of fixed points, whose square roots follow the items' vector.
+
+    The scale is held by the first `n_held` moments of the weights: none, the mean, or both.
+    """
+
+    def __init__(self, problem: Problem, points: Array, alpha: Array, tick: Callable[[], object]):
+        self._problem, self._points, self._alpha, self._tick = problem, points, alpha, tick
+        self._grid = Grid(lambda curves: Rule(points, np.zeros((1, len(points)))))
+        free_link = problem.design.free_link
+        self._moments = np.array([points, points**2 - 1])[: 2 - free_link[:2].sum()]
+        self._free_link = free_link & (np.arange(3) == COMMON)
+
+    def split(self, vector: Array) -> tuple[Array, Array]:
+        return vector[: -len(self._points)], vector[-len(self._points) :]
+
+    def root_weights(self, counts: Array) -> Array:
+        return np.sqrt(constrained_weights(counts, self._moments))
+
+    def __call__(self, vector: Array) -> Cycle:
+        problem, (items, roots) = self._problem, self.split(vector)
+        curves, weights = problem.design.curves(items), np.maximum(roots**2, 1e-300)
+        new_grid = self._grid.update(curves)
+        rule = Rule(self._points, np.log(weights)[None])
+        nodes, counts, by_point, log_likelihood = problem.expect(curves, rule, self._grid.basis)
+        result = np.append(
+            problem.maximise(items, nodes, counts, self._free_link),
+            self.root_weights(by_point + self._alpha),
+        )
+        self._tick()
+        # Nothing is restandardised here, so the whole objective must rise.
+        objective = log_likelihood + problem.log_prior(items, curves)
+        objective += xlogy(self._alpha, weights).sum()
+        return Cycle(objective, 0.0, _noise(problem, objective, new_grid), result)
+
+    def repair(self, vector: Array, safe: Array) -> Array:
+        (items, roots), (safe_items, safe_roots) = self.split(vector), self.split(safe)
+        roots = self.root_weights(np.maximum(roots, safe_roots / 4) ** 2)
+        return np.append(self._problem.repair(items, safe_items), roots)
+
+    def scale(self, vector: Array) -> Array:
+        # The weights get an exact solve of their own afterwards, so they needn't be as settled.
+        return np.append(
+            self._problem.scale(self.split(vector)[0]), np.full(len(self._points), 3.0)
+        )
+
+
+def constrained_weights(counts: Array, moments: Array) -> Array:
+    """Maximise Σ counts × log π with each row of `moments` averaging 0 under π.
+
+    The answer is counts / (1 + λ · moments), where λ solves a concave dual.
+    """
+    share = counts / counts.sum()
+    share = np.maximum(share, 1e-14)
+    tilt = np.ones(len(share))
+    for _ in range(100 * bool(len(moments))):
+        gradient = moments @ (share / tilt)
+        if np.abs(gradient).max() < 1e-14:
+            break
+        move = np.linalg.solve((moments * (share / tilt**2)) @ moments.T, gradient) @ moments
+        tilt = tilt + move / max(1.0, 2 * np.max(-move / tilt))
+    return share / tilt / (share / tilt).sum()

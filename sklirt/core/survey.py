@@ -1,0 +1,53 @@
+"""One coarse look along the whole θ scale: what any row's log-likelihood can do, and where."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from sklirt.arrays import Array
+from sklirt.core.spacing import around, place_nodes
+from sklirt.items.curves import Curves
+
+
+class Survey(NamedTuple):
+    """Bounds over all response patterns. Slopes hold between nodes, the rest at them."""
+
+    nodes: Array
+    steepest_rise: Array
+    steepest_fall: Array
+    curvature: Array
+    information: Array
+
+    def slopes_at(self, theta: Array) -> tuple[Array, Array]:
+        middles = (self.nodes[1:] + self.nodes[:-1]) / 2
+        return (
+            np.interp(theta, middles, self.steepest_rise, right=0.0),
+            np.interp(theta, middles, self.steepest_fall, left=0.0),
+        )
+
+
+_surveys: WeakKeyDictionary[Curves, Survey] = WeakKeyDictionary()
+
+
+def survey(curves: Curves) -> Survey:
+    if curves not in _surveys:
+        _surveys[curves] = _survey(curves)
+    return _surveys[curves]
+
+
+def _survey(curves: Curves) -> Survey:
+    bends = curves.bends
+    span = bends.span(10 + np.log(curves.layout.n_items))
+    nodes = place_nodes(*around(bends.place, 0.7 * bends.width, 0.25, *span), spare=1).points
+    gaps = np.diff(nodes)
+    rise, fall = np.zeros((2, len(gaps)))
+    curvature, information = np.zeros((2, len(nodes)))
+    for _, family, log_p in curves.evaluate(nodes):
+        slope = np.diff(log_p) / gaps
+        rise += slope.max(axis=0).sum(axis=0)
+        fall -= slope.min(axis=0).sum(axis=0)
+        curvature[1:-1] -= np.diff(slope).min(axis=0).sum(axis=0)
+        information += family.information(nodes, log_p).sum(axis=0)
+    curvature[1:-1] /= (gaps[1:] + gaps[:-1]) / 2
+    return Survey(nodes, rise, fall, np.maximum(curvature, 0), information)

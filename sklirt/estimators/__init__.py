@@ -1,0 +1,1 @@
+"""The estimators: each validates, calls the numerics, names the results and warns."""

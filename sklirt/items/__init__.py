@@ -1,0 +1,1 @@
+"""Item models, the bank that holds their parameters, and parameter tables."""

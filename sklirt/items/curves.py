@@ -1,0 +1,123 @@
+"""Families of mixed models, evaluated as one table with a row for each category."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sklirt.arrays import Array
+from sklirt.items.family import Family
+
+# Items are evaluated in runs of about this many values, which stay in cache.
+_RUN_VALUES = 60_000
+
+
+class Layout:
+    """Where each item's categories lie among the rows of a table."""
+
+    def __init__(self, n_categories: Array) -> None:
+        self.n_categories = n_categories
+        self.n_items = len(n_categories)
+        self.starts = np.cumsum(n_categories) - n_categories
+        self.item = np.repeat(np.arange(self.n_items), n_categories)
+        self.size = len(self.item)
+        self.category = (np.arange(self.size) - self.starts[self.item]).astype(np.int8)
+        self.above_first = np.flatnonzero(self.category)
+
+    def rows(self, items: Array) -> Array:
+        """The rows of items that have equally many categories, by category and item."""
+        return self.starts[items] + np.arange(self.n_categories[items[0]])[:, None]
+
+
+class Bends(NamedTuple):
+    """Where log-probabilities bend, over what width of θ, and how wide one logit is there."""
+
+    place: Array
+    width: Array
+    logit: Array
+
+    def span(self, logits: float) -> tuple[float, float]:
+        """The range that runs this many logits past every bend."""
+        margin = logits * self.logit
+        return float((self.place - margin).min()), float((self.place + margin).max())
+
+
+def runs(family: Family, n_points: int) -> list[slice]:
+    length = max(1, _RUN_VALUES // (max(n_points, 1) * (family.n_steps + 1)))
+    return [slice(start, start + length) for start in range(0, len(family.slope), length)]
+
+
+class Curves:
+    """The response curves of a test: families, each with the positions of its items."""
+
+    def __init__(self, families: Sequence[tuple[Array, Family]], layout: Layout) -> None:
+        self.families = families
+        self.layout = layout
+
+    def evaluate(self, theta: Array) -> Iterator[tuple[Array, Family, Array]]:
+        """Runs of like items: their positions, their family and their log-probabilities."""
+        for items, family in self.families:
+            for run in runs(family, len(theta)):
+                part = family.take(run)
+                yield items[run], part, part.log_probability(theta)
+
+    def log_probability(self, theta: Array) -> Array:
+        table = np.empty((self.layout.size, len(theta)))
+        for items, _, log_p in self.evaluate(theta):
+            table[self.layout.rows(items)] = log_p
+        return table
+
+    def information(self, theta: Array) -> Array:
+        table = np.empty((self.layout.n_items, len(theta)))
+        for items, family, log_p in self.evaluate(theta):
+            table[items] = family.information(theta, log_p)
+        return table
+
+    def log_probability_and_information(self, theta: Array) -> tuple[Array, Array]:
+        table = np.empty((self.layout.size, len(theta)))
+        information = np.empty((self.layout.n_items, len(theta)))
+        for items, family, log_p in self.evaluate(theta):
+            table[self.layout.rows(items)] = log_p
+            information[items] = family.information(theta, log_p)
+        return table, information
+
+    def expected_score(self, theta: Array) -> Array:
+        table = np.empty((self.layout.n_items, len(theta)))
+        for items, _, log_p in self.evaluate(theta):
+            table[items] = np.einsum("c,cjk->jk", np.arange(len(log_p)), np.exp(log_p))
+        return table
+
+    def at_answers(self, item: Array, category: Array, theta: Array) -> Array:
+        """Log-probability and information, stacked, of single answers at their own points."""
+        values = np.empty((2, *theta.shape))
+        for items, family in self.families:
+            place = np.full(self.layout.n_items, -1)
+            place[items] = np.arange(len(items))
+            answers = np.flatnonzero(place[item] >= 0)
+            part = family.take(place[item[answers]])
+            for run in runs(part, theta.shape[1]):
+                some, at = part.take(run), answers[run]
+                log_p = some.log_probability(theta[at])
+                values[0, at] = log_p[category[at], np.arange(len(at))]
+                values[1, at] = some.information(theta[at], log_p)
+        return values
+
+    @cached_property
+    def slopes(self) -> Array:
+        slopes = np.empty(self.layout.n_items)
+        for items, family in self.families:
+            slopes[items] = family.slope
+        return slopes
+
+    @cached_property
+    def bends(self) -> Bends:
+        parts = []
+        for _, family in self.families:
+            sloped = family.take(np.flatnonzero(family.slope))
+            place, sharpness = sloped.bends()
+            unit = np.ones_like(place) / np.abs(sloped.slope)
+            parts.append(np.reshape([place / sloped.slope, unit / sharpness, unit], (3, -1)))
+        bends = np.hstack(parts)
+        # Flat curves are right on any grid, so any one bend will do for them.
+        return Bends(*(bends if bends.size else np.array([[0.0], [1.0], [1.0]])))

@@ -1,0 +1,1 @@
+"""Any X to blocks of codes. The one place where responses are read."""

@@ -1,0 +1,30 @@
+"""The entry point: any X to `Responses`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from sklirt.responses.base import Responses
+from sklirt.responses.dense import DenseResponses
+from sklirt.responses.sparse import SparseResponses
+
+
+def read_responses(X: Any) -> Responses:
+    package = type(X).__module__.partition(".")[0]
+    if package == "pyarrow":
+        X = X.to_pandas()
+    elif getattr(getattr(X, "dtype", None), "names", None):
+        X = pd.DataFrame(X)
+    is_frame = isinstance(X, pd.DataFrame) or (package == "polars" and hasattr(X, "get_columns"))
+    if not (is_frame or sparse.issparse(X) or np.ma.isMaskedArray(X)):
+        try:
+            X = np.asarray(X)
+        except ValueError:
+            raise ValueError("The rows of X differ in length. Use NaN for a gap.") from None
+    if len(X.shape) != 2 or not all(X.shape) or (not is_frame and X.dtype.kind == "c"):
+        check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
+        raise ValueError(f"X must be a table of persons by items; got shape {X.shape}.")
+    return SparseResponses(X) if sparse.issparse(X) else DenseResponses(X)
