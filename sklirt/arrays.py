@@ -12,7 +12,8 @@ Array = NDArray[Any]
 def as_floats(values: Any, name: str) -> Array:
     """Copy `values` to a float array."""
     try:
-        if np.iscomplexobj(values):
+        values = np.asanyarray(values)
+        if values.dtype.kind == "c":
             raise TypeError("complex numbers are not supported")
         if np.ma.isMaskedArray(values):
             values = np.ma.filled(values.astype(float), np.nan)

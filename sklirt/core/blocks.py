@@ -5,35 +5,44 @@ matrix product. Results have persons on the last axis, where reductions over poi
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sklirt.arrays import Array
-from sklirt.items.curves import Layout
+from sklirt.items.curves import Curves, Layout
 
 MISSING = -1
 
 
 class Table:
-    """Values by category and point, and an offset that is added to every person's sum."""
+    """Log-probabilities by category and point, and an offset added to every person's sum."""
 
-    def __init__(self, values: Array, layout: Layout, offset: Array | float = 0.0) -> None:
-        self.values, self.layout = values, layout
-        self.offset = np.broadcast_to(offset, values.shape[1])
+    def __init__(
+        self, curves: Curves, points: Array, values: Array, offset: Array | float = 0.0
+    ) -> None:
+        self.values, self.layout, self._points = values, curves.layout, points
+        self.offset = np.broadcast_to(offset, len(points))
+        self._lines = curves.log_odds_lines
 
     @cached_property
-    def contrasts(self) -> Array:
-        """Each category less its item's first, over a last row for a person at all the firsts."""
+    def contrasts(self) -> tuple[Array, ...]:
+        """Factors of a matrix of each category less its item's first, over a last row for a person
+        at all the firsts. Where the log-odds are lines in θ, that matrix has rank 3."""
         layout = self.layout
         first = self.values[layout.starts]
+        if self._lines is not None:
+            terms = np.zeros((len(layout.above_first) + 1, 3))
+            terms[:-1, :2], terms[-1, 2] = self._lines[layout.above_first], 1.0
+            base = first.sum(axis=0) + self.offset
+            return terms, np.array([self._points, np.ones_like(base), base])
         contrasts = np.empty((len(layout.above_first) + 1, len(self.offset)))
         np.take(self.values, layout.above_first, axis=0, out=contrasts[:-1], mode="clip")
         contrasts[:-1] -= first[layout.item[layout.above_first]]
         contrasts[-1] = first.sum(axis=0) + self.offset
-        return contrasts
+        return (contrasts,)
 
 
 class Indicators(NamedTuple):
@@ -46,7 +55,7 @@ class Indicators(NamedTuple):
     def sum(self, table: Table) -> Array:
         """Each person's sum of table rows, by point and person."""
         if self.are_contrasts:
-            return table.contrasts.T @ self.matrix
+            return reduce(lambda sums, factor: factor.T @ sums, table.contrasts, self.matrix)
         sums = np.ascontiguousarray(table.values.T @ self.matrix)
         sums += table.offset[:, None]
         return sums

@@ -92,7 +92,8 @@ def solve_em(
         log_likelihood, gradient = _evaluate(rows, pi, hessian=False)
         history.append(log_likelihood + xlogy(alpha, pi).sum())
         if criterion == "weights":
-            change = np.max(np.abs(pi - previous) / np.maximum(previous, _SMALLEST_WEIGHT))
+            alive = (pi > _SMALLEST_WEIGHT) | (pi > previous)
+            change = np.max(np.abs(pi[alive] / previous[alive] - 1))
         else:
             change = abs(history[-1] - history[-2]) / max(abs(history[-2]), 1e-300)
         converged = bool(change < tol)

@@ -18,9 +18,10 @@ from sklirt.core.spacing import around, place_nodes
 from sklirt.core.stencil import OFFSETS, REACH
 from sklirt.items.curves import Curves
 
+_STEP = 0.35  # in widths of a bend
+_GROWTH = 0.08
 _STEP_TOLERANCE = 1e-4
 _LOG_INFORMATION_TOLERANCE = 4e-5
-_NEAR_TIE = 1e-3
 _TIE = 1e-9
 _TINY = 1e-300
 _ZOOM_ANSWERS = 200_000
@@ -32,6 +33,18 @@ class Modes(NamedTuple):
     at_end: Array
 
 
+class _Peaks(NamedTuple):
+    """Local maxima. One that isn't `sure` has its node's height, and an `error` to match."""
+
+    row: Array
+    window: Array
+    theta: Array
+    height: Array
+    log_information: Array
+    error: Array
+    sure: Array
+
+
 class ModeFinder:
     """Maximises log L, plus the log prior if given, plus ½ log I if `weighted`, over a region."""
 
@@ -41,8 +54,8 @@ class ModeFinder:
         self._curves, self._prior, self._weighted = curves, prior, weighted
         self._low, self._high = region.low, region.high
         places = np.append(curves.bends.place, region.places)
-        steps = np.append(0.35 * curves.bends.width, region.steps)
-        corners = around(places, steps, 0.08, region.low, region.high)
+        steps = np.append(_STEP * curves.bends.width, region.steps)
+        corners = around(places, steps, _GROWTH, region.low, region.high)
         self._nodes = nodes = place_nodes(*corners, spare=REACH + 1)
         windows = np.lib.stride_tricks.sliding_window_view(nodes.points, len(OFFSETS)).T
         self._window_nodes = np.arange(windows.shape[1]) + REACH + OFFSETS[:, None]
@@ -50,6 +63,7 @@ class ModeFinder:
 
         # The region's two ends follow the nodes.
         self._points = points = np.append(nodes.points, [region.low, region.high])
+        self.n_points = len(points)
         log_p, self._information = curves.log_probability_and_information(points)
         # A ramp as steep as the rounding noise keeps plateaus from sprouting peaks, and lets an
         # end win against the plateau that leads to it.
@@ -59,14 +73,43 @@ class ModeFinder:
         self._by_group = prior is not None and len(prior.mean) > 1
         if prior is not None and not self._by_group:
             offset = offset + prior.log_density(points[None], np.zeros(1, dtype=int))[0]
-        self._table = Table(log_p, curves.layout, offset)
+        self._table = Table(curves, points, log_p, offset)
 
     def __call__(self, block: Block) -> Modes:
         values, information = self._on_grid(block)
-        n_rows = block.n_rows
+        peaks = self._peaks(values, information)
+        upper = values[-1] > values[-2] + _TIE
+        best_end = np.maximum(values[-2], values[-1])
+        # Most rows have one sure peak that stands above both ends. The rest need a contest.
+        alone = np.bincount(peaks.row, minlength=block.n_rows) == 1
+        wins = peaks.sure & self._inside(peaks.theta) & alone[peaks.row]
+        wins &= peaks.height - 4 * peaks.error > best_end[peaks.row] + _TIE
+        rest = np.flatnonzero(~wins)
+        if len(rest):
+            some = _Peaks(*(field[rest] for field in peaks))
+            wins[rest] = self._contest(block, some, best_end)
+            peaks.theta[rest], peaks.log_information[rest] = some.theta, some.log_information
+
+        modes = Modes(
+            np.array([self._low, self._high]).take(upper),
+            np.where(upper, information[-1], information[-2]),
+            np.ones(block.n_rows, dtype=bool),
+        )
+        winners = np.flatnonzero(wins)
+        rows = peaks.row[winners]
+        modes.theta[rows], modes.at_end[rows] = peaks.theta[winners], False
+        modes.information[rows] = np.exp(peaks.log_information[winners])
+        return modes
+
+    def _inside(self, theta: Array) -> Array:
+        return (theta > self._low) & (theta < self._high)
+
+    def _peaks(self, values: Array, information: Array) -> _Peaks:
+        n_rows = values.shape[1]
         rising = values[REACH : -REACH - 1] > values[REACH - 1 : -REACH - 2]
         cells = np.flatnonzero(rising[:-1] > rising[1:])
-        window, row = np.divmod(cells, n_rows)
+        window = cells // n_rows
+        row = cells - window * n_rows
         cells = cells + (REACH + OFFSETS[:, None]) * n_rows
         near = values.take(cells)
         peak = stencil.peak(near)
@@ -77,39 +120,40 @@ class ModeFinder:
         else:
             polynomials = stencil.coefficients(np.log(information.take(cells)))
         log_information, error = stencil.evaluate(polynomials, peak.powers)
-
         sure = (peak.doubt < _STEP_TOLERANCE) & (error < _LOG_INFORMATION_TOLERANCE)
-        at_node = near[REACH] + self._ramp[window + REACH]
-        height = at_node + peak.height * sure
-        best_end = np.maximum(values[-2], values[-1])
-        inside = (theta > self._low) & (theta < self._high)
+        height = near[REACH] + self._ramp[REACH:][window] + peak.height * sure
+        if not sure.all():
+            lost = np.flatnonzero(~sure)
+            # A concave peak rises above its node by less than the node stands above a neighbour.
+            lower = np.minimum(near[REACH - 1, lost], near[REACH + 1, lost])
+            peak.error[lost] = near[REACH, lost] - lower
+            lost = lost[peak.doubt[lost] > 0.1]
+            theta[lost] = self._nodes.points[window[lost] + REACH]
+        return _Peaks(row, window, theta, height, log_information, peak.error, sure)
+
+    def _contest(self, block: Block, peaks: _Peaks, best_end: Array) -> Array:
+        """Which peaks are their rows' highest. Those that it measures again are updated."""
+        rows, row = np.unique(peaks.row, return_inverse=True)
+        theta, height, sure, best_end = peaks.theta, peaks.height, peaks.sure, best_end[rows]
+        inside = self._inside(theta)
         best = _row_maxima(best_end, row, np.where(inside, height, -np.inf))
-        # A concave peak rises above its node by less than the node stands above a neighbour.
-        drop = near[REACH] - np.minimum(near[REACH - 1], near[REACH + 1])
-        contends = np.where(sure, height, at_node + drop) > best[row] - _NEAR_TIE
-        contends &= inside | ~sure
-        rivals = np.bincount(row, contends, n_rows) + (best_end > best - _NEAR_TIE)
+        near_best = best - _TIE - 4 * np.bincount(row, peaks.error * sure)
+        contends = (height + peaks.error * ~sure > near_best[row]) & (inside | ~sure)
+        rivals = np.bincount(row, contends) + (best_end > near_best)
         again = np.flatnonzero(contends & (~sure | (rivals[row] > 1)))
         if len(again):
-            node = window[again] + REACH
-            start = np.where(peak.doubt[again] < 0.1, theta[again], self._nodes.points[node])
-            found = self._zoom(block, row[again], start, self._nodes.steps[node] / 4)
-            theta[again], height[again], log_information[again] = found
-            contends &= (theta > self._low) & (theta < self._high)
+            step = self._nodes.steps[peaks.window[again] + REACH] / 4
+            found = self._zoom(block, peaks.row[again], theta[again], step)
+            theta[again], height[again], peaks.log_information[again] = found
+            contends &= self._inside(theta)
             best = _row_maxima(best_end, row, np.where(contends, height, -np.inf))
-
-        upper = values[-1] > values[-2] + _TIE
-        at_end = best_end >= best - _TIE
-        modes = Modes(
-            np.where(upper, self._high, self._low),
-            np.where(upper, information[-1], information[-2]),
-            at_end,
+        highest = np.flatnonzero(
+            contends & (height >= best[row] - _TIE) & (best > best_end + _TIE)[row]
         )
-        # Peaks come in rising order and the last one written stays, so ties take the lowest θ.
-        wins = np.flatnonzero(contends & (height >= best[row] - _TIE) & ~at_end[row])[::-1]
-        modes.theta[row[wins]] = theta[wins]
-        modes.information[row[wins]] = np.exp(log_information[wins])
-        return modes
+        # Peaks come in rising order, so each row's first is its lowest θ.
+        wins = np.zeros(len(row), dtype=bool)
+        wins[highest[np.unique(row[highest], return_index=True)[1]]] = True
+        return wins
 
     def _on_grid(self, block: Block) -> tuple[Array, Array]:
         values = block.indicators().sum(self._table)

@@ -51,7 +51,7 @@ class Posterior:
         if log_weights is not None and len(log_weights) == 1 and self._to_points is None:
             offset, log_weights = log_weights[0], None
         self._log_weights = log_weights
-        self.table = Table(curves.log_probability(nodes), curves.layout, offset)
+        self.table = Table(curves, nodes, curves.log_probability(nodes), offset)
 
     @classmethod
     def under(cls, prior: Prior, curves: Curves, fineness: float = 1.0) -> "Posterior":

@@ -15,6 +15,7 @@ from sklirt.items.curves import Curves
 LOG_ZERO = -1e100
 # A posterior is followed until it has fallen this far, in logs.
 _NEGLIGIBLE = 15.0
+_GROWTH = 0.056
 _PILOT = 4 * np.sinh(np.linspace(-14, 14, 801))
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -99,11 +100,11 @@ class ContinuousPrior(Prior):
         pilot, low, high = self._reach(curves, _NEGLIGIBLE)
         look, bends = survey(curves), curves.bends
         pilot = np.concatenate([[low], pilot, [high]])
-        # The trapezoid rule errs by exp(-2 pi^2 (sd / step)^2): 1e-7 for the narrowest posterior.
+        # The trapezoid rule errs by exp(-2 π² (sd / step)²) on a normal curve; more if skewed.
         precision = np.interp(pilot, look.nodes, look.curvature) + self._scale_at(pilot) ** -2.0
-        by_slope = np.interp(pilot, *around(bends.place, bends.width, 0.15, low, high))
-        steps = np.minimum(1.1 / np.sqrt(precision), by_slope) / fineness
-        return place_nodes(*widest_steps(pilot, steps, 0.15 / fineness, low, high)), low, high
+        by_slope = np.interp(pilot, *around(bends.place, 0.8 * bends.width, _GROWTH, low, high))
+        steps = np.minimum(0.88 / np.sqrt(precision), by_slope) / fineness
+        return place_nodes(*widest_steps(pilot, steps, _GROWTH / fineness, low, high)), low, high
 
     def rule(self, curves: Curves, fineness: float = 1.0) -> Rule:
         nodes, low, high = self._nodes(curves, fineness)

@@ -43,9 +43,11 @@ class LocalRows(Rows):
         return merge_all(parts, merge)
 
     def derive(
-        self, function: Callable[[Any], Any], bytes_per_row: int, budget: int = CACHE_BYTES
+        self, function: Callable[[Any], Any], bytes_per_row: int, share: float = 1.0
     ) -> "LocalRows":
-        n_kept = budget // (bytes_per_row * max(block.n_rows for block in self.blocks))
+        n_kept = int(share * CACHE_BYTES) // (
+            bytes_per_row * max(block.n_rows for block in self.blocks)
+        )
         kept = [(True, made) for made in map_in_order(function, self.blocks[:n_kept])]
         rest = [(False, block) for block in self.blocks[n_kept:]]
         return LocalRows(kept + rest, lambda entry: entry[1] if entry[0] else function(entry[1]))

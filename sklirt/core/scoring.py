@@ -1,6 +1,7 @@
 """Person estimates with their standard errors, for a block of rows."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from sklirt.items.curves import Curves
 METHODS = ("eap", "map", "mle", "wle")
 STATUSES = ("ok", "at_bound", "no_responses")
 
-Estimate = Callable[[Block], tuple[Array, Array, Array | bool]]
+# Blocks of about this many grid values give each NumPy call enough work for threads to overlap.
+_BLOCK_VALUES = 700_000
+
+
+class Estimate(NamedTuple):
+    """`of` gives a block's θ, standard errors and whether each θ is at a bound."""
+
+    of: Callable[[Block], tuple[Array, Array, Array | bool]]
+    n_points: int
 
 
 class Scoring:
@@ -32,10 +41,11 @@ class Scoring:
             self._estimate = _likelihood_maximum(curves, *bounds)
         else:
             self._estimate = _weighted_maximum(curves)
+        self.block_rows = max(_BLOCK_VALUES // max(self._estimate.n_points, 55), 256)
 
     def __call__(self, block: Block) -> Array:
         scores = np.empty((3, block.n_rows))
-        scores[0], scores[1], scores[2] = self._estimate(block)
+        scores[0], scores[1], scores[2] = self._estimate.of(block)
         empty = np.flatnonzero(block.n_answered(self._informative) == 0)
         if len(empty):
             group = 0 if block.groups is None else block.groups[empty]
@@ -46,7 +56,7 @@ class Scoring:
 
 def _posterior_mean(curves: Curves, prior: Prior) -> Estimate:
     moments = PosteriorMoments(Posterior.under(prior, curves), float(prior.mean.mean()))
-    return lambda block: (*moments(block), False)
+    return Estimate(lambda block: (*moments(block), False), len(moments.posterior.points))
 
 
 def _posterior_mode(curves: Curves, prior: Prior) -> Estimate:
@@ -57,7 +67,7 @@ def _posterior_mode(curves: Curves, prior: Prior) -> Estimate:
         sd = prior.sd[0 if block.groups is None else block.groups]
         return theta, sd / np.sqrt(1 + information * sd**2), at_end
 
-    return estimate
+    return Estimate(estimate, find.n_points)
 
 
 def _between(low: float, high: float) -> Region:
@@ -77,7 +87,7 @@ def _likelihood_maximum(curves: Curves, low: float, high: float) -> Estimate:
         se = np.minimum(1 / np.sqrt(information), high - low)
         return theta, np.where(np.isinf(theta), np.inf, se), at_end
 
-    return estimate
+    return Estimate(estimate, find.n_points)
 
 
 def _weighted_maximum(curves: Curves) -> Estimate:
@@ -89,4 +99,4 @@ def _weighted_maximum(curves: Curves) -> Estimate:
         theta, information, _ = find(block)
         return theta, 1 / np.sqrt(information), False
 
-    return estimate
+    return Estimate(estimate, find.n_points)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import exprel
+from scipy.special import exprel, softmax
 
 from sklirt.arrays import Array
 
@@ -11,9 +11,9 @@ _MAX_NODES = 50_000
 
 # Nodes are a smooth function of their index, so the trapezoid rule and polynomial interpolation
 # work on the index as well as they do on an even grid.
-_REACH = 14
+_REACH = 20
 _LAGS = np.arange(-_REACH, _REACH + 1)
-_SMOOTH = np.exp(-(_LAGS**2) / 8.0) / np.exp(-(_LAGS**2) / 8.0).sum()
+_SMOOTH = softmax(-0.5 * (_LAGS / 3) ** 2)
 _DIFFERENTIATE = _LAGS * _SMOOTH / (_LAGS**2 @ _SMOOTH)
 
 

@@ -25,10 +25,11 @@ FLAT = 1e-11
 
 
 class Peak(NamedTuple):
-    """`powers` are those of the peak's offset; `doubt` bounds that offset's error, in steps."""
+    """`powers` are those of the peak's offset; `error` bounds its height's, `doubt` its own."""
 
     powers: Array
     height: Array
+    error: Array
     doubt: Array
 
 
@@ -37,30 +38,31 @@ def _dot(first: Array, second: Array) -> Array:
 
 
 def _raise(powers: Array) -> None:
-    np.minimum(np.maximum(powers[1], -1.0, out=powers[1]), 1.0, out=powers[1])
+    powers[1].clip(-1.0, 1.0, out=powers[1])
     np.multiply(powers[1], powers[1], out=powers[2])
     np.multiply(powers[1:3], powers[2], out=powers[3:5])
     np.multiply(powers[1:5], powers[4], out=powers[5:9])
 
 
 def peak(values: Array) -> Peak:
-    """Newton's method from the vertex of the middle parabola, for each column of `values`."""
+    """For each column of `values`: the quartic's peak, roughly, then one Newton step."""
     values = values - values[REACH]
     rows = _FOR_PEAKS @ values
-    left, right = values[REACH - 1], values[REACH + 1]
-    bend = left + right
-    curved = bend < -FLAT
-    powers = np.ones_like(values)
-    powers[1] = (left - right) / np.minimum(2 * bend, -FLAT)
-    for _ in range(2):
-        _raise(powers)
-        curvature = np.minimum(_dot(rows[19:], powers), -FLAT)
-        step = _dot(rows[11:19], powers) / curvature
-        powers[1] -= step
+    curved = rows[2] < -FLAT
+    ratios = rows[1:5] / np.minimum(rows[2], -FLAT)
+    vertex = (-0.5 * ratios[0]).clip(-1.0, 1.0)
+    powers = np.empty_like(values)
+    powers[0] = 1.0
+    powers[1] = vertex / np.maximum(1 + vertex * (1.5 * ratios[2] + 2 * vertex * ratios[3]), 0.5)
+    _raise(powers)
+    curvature = np.minimum(_dot(rows[19:], powers), -FLAT)
+    step = _dot(rows[11:19], powers) / curvature
+    powers[1] -= step
     powers[1] *= curved
     _raise(powers)
-    doubt = (step * step - np.abs(rows[9:11]).sum(axis=0) / curvature) * curved
-    return Peak(powers, _dot(rows[:9], powers), doubt)
+    error = np.abs(rows[9]) + np.abs(rows[10])
+    doubt = (step * step - error / curvature) * curved
+    return Peak(powers, _dot(rows[:9], powers), error, doubt)
 
 
 def coefficients(values: Array) -> Array:

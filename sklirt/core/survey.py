@@ -39,7 +39,7 @@ def survey(curves: Curves) -> Survey:
 def _survey(curves: Curves) -> Survey:
     bends = curves.bends
     span = bends.span(10 + np.log(curves.layout.n_items))
-    nodes = place_nodes(*around(bends.place, 0.7 * bends.width, 0.25, *span), spare=1).points
+    nodes = place_nodes(*around(bends.place, 0.6 * bends.width, 0.18, *span), spare=1).points
     gaps = np.diff(nodes)
     rise, fall = np.zeros((2, len(gaps)))
     curvature, information = np.zeros((2, len(nodes)))

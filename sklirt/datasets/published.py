@@ -30,7 +30,7 @@ def _load_lsat(section: int, as_frame: bool) -> Bunch:
     patterns = (np.arange(32)[:, None] >> np.arange(4, -1, -1)) & 1
     data = np.repeat(patterns, np.array(_LSAT_COUNTS[section].split(), dtype=int), axis=0)
     # In the published order, every unshuffled fold would be a different population.
-    data = data[np.arange(len(data)) * 619 % len(data)]
+    data = data[np.arange(len(data)) * 847 % len(data)]
     names = [f"item{number}" for number in range(1, 6)]
     return Bunch(
         data=pd.DataFrame(data, columns=names) if as_frame else data,

@@ -169,6 +169,7 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
 
     def _scores(self, X: Any) -> Array:
         responses, scoring, width = self._read(X), self._scoring, 1 + bool(self.return_se)
+        responses.block_rows = scoring.block_rows
         return responses.stack(self._coding, lambda block: scoring(block)[:width], width)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -186,6 +187,7 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
             "no_responses".
         """
         responses, scoring = self._read(X), self._scoring
+        responses.block_rows = scoring.block_rows
         return responses.frame(
             self._coding, lambda block: np.vstack([scoring(block), block.n_answered()]), 4, _report
         )
@@ -222,7 +224,6 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
             In the items' own codes; for 0/1 items, the probability of a right answer.
         """
         responses, posterior = self._read(X), self._posterior
-        check_output_size("The result", *np.nan_to_num(responses.shape).astype(int).tolist())
         first = self._columns._parameters.first_category[:, None]
         table = self._derived.get(
             "expected", lambda: self._curves.expected_score(posterior.points) + first

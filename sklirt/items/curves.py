@@ -111,6 +111,17 @@ class Curves:
         return slopes
 
     @cached_property
+    def log_odds_lines(self) -> Array | None:
+        """Slope and intercept of each category's log-odds against the first, if all are lines."""
+        if not all(family.has_linear_log_odds for _, family in self.families):
+            return None
+        lines = np.zeros((self.layout.size, 2))
+        for items, family in self.families:
+            steps = np.stack(np.broadcast_arrays(family.slope, family.intercepts), axis=-1)
+            lines[self.layout.rows(items)[1:]] = steps.cumsum(axis=0)
+        return lines
+
+    @cached_property
     def bends(self) -> Bends:
         parts = []
         for _, family in self.families:

@@ -64,6 +64,11 @@ class Family(ABC):
         """
         return -self.intercepts, np.ones_like(self.intercepts)
 
+    @property
+    def has_linear_log_odds(self) -> bool:
+        """Whether log P(k) - log P(k - 1) is the k-th logit itself."""
+        return self.n_steps == 1 and not len(self.asymptotes)
+
     def is_valid(self) -> Array:
         """Which items' parameters give every category a positive probability."""
         return np.ones(len(self.slope), dtype=bool)

@@ -10,6 +10,7 @@ class PartialCredit(Family):
     """log P(k) - log P(k - 1) = z_k."""
 
     name = "partial_credit"
+    has_linear_log_odds = True
 
     def _totals(self) -> Array:
         return np.concatenate([np.zeros_like(self.intercepts[:1]), self.intercepts.cumsum(axis=0)])

@@ -29,6 +29,7 @@ class Responses(ABC):
     index: pd.Index | None = None
     weights: Array | None = None
     groups: Array | None = None
+    block_rows = 2048  # at most; their values on a typical grid then stay in cache
 
     @abstractmethod
     def total(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from sklirt.responses.base import LocalResponses
 from sklirt.responses.cells import to_numbers
 from sklirt.responses.coding import Coding
 
-_BLOCK_INDICATORS = 400_000
-_BLOCK_ROWS = (64, 2048)
+_BLOCK_INDICATORS = 1_000_000
+_FEWEST_ROWS = 80
 _CHUNK_CELLS = 8_000_000
 
 
@@ -64,9 +65,8 @@ class DenseResponses(LocalResponses):
 
     def _chunks(self, coding: Coding) -> Iterator[Sequence[Callable[[], Block]]]:
         n_rows, n_columns = self.shape
-        block_rows = min(
-            max(_BLOCK_INDICATORS // coding.layout.size, _BLOCK_ROWS[0]), _BLOCK_ROWS[1]
-        )
+        most_rows = min(max(_BLOCK_INDICATORS // coding.layout.size, _FEWEST_ROWS), self.block_rows)
+        block_rows = ceil(n_rows / ceil(n_rows / most_rows))
         chunk_rows = block_rows * max(2, _CHUNK_CELLS // (block_rows * n_columns))
         for start in range(0, n_rows, chunk_rows):
             cells = self._cells(slice(start, min(start + chunk_rows, n_rows)), self._kept)

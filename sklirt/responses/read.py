@@ -7,12 +7,20 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from sklirt.responses.base import Responses
+from sklirt.responses.base import LocalResponses, Responses
 from sklirt.responses.dense import DenseResponses
 from sklirt.responses.sparse import SparseResponses
 
 
 def read_responses(X: Any) -> Responses:
+    if hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed"):
+        from sklirt.responses.distributed import DaskResponses  # Dask is an extra
+
+        return DaskResponses(X, _read_local)
+    return _read_local(X)
+
+
+def _read_local(X: Any) -> LocalResponses:
     package = type(X).__module__.partition(".")[0]
     if package == "pyarrow":
         X = X.to_pandas()

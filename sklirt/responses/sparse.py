@@ -14,7 +14,7 @@ from sklirt.responses.cells import UNSTORED
 from sklirt.responses.coding import Coding
 
 _BLOCK_ANSWERS = 150_000
-_BLOCK_ROWS = (2048, 16_384)
+_MOST_ROWS = 16_384
 
 
 class SparseResponses(LocalResponses):
@@ -44,7 +44,7 @@ class SparseResponses(LocalResponses):
             )
         # Each block has a cost for every category, which its answers must outweigh.
         size, ends = coding.layout.size, self._matrix.indptr
-        most_rows = min(max(size // 2, _BLOCK_ROWS[0]), _BLOCK_ROWS[1])
+        most_rows = max(min(size // 2, _MOST_ROWS), self.block_rows)
         makers, start = [], 0
         while start < self.shape[0]:
             full = np.searchsorted(ends, int(ends[start]) + max(_BLOCK_ANSWERS, 4 * size))

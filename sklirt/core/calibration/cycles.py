@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from sklirt.arrays import Array
 from sklirt.core.calibration.acceleration import Cycle
-from sklirt.core.calibration.design import COMMON, SHARED_SLOPE, Design, Role
+from sklirt.core.calibration.design import MEAN, SD, SHARED_SLOPE, Design, Role
 from sklirt.core.calibration.item_priors import ItemPrior
 from sklirt.core.calibration.item_step import derivatives, expected_log_likelihood, improve
+from sklirt.core.kernel import moments
 from sklirt.core.posterior import Basis, Posterior, basis_for
 from sklirt.core.priors import NormalPrior, Rule
 from sklirt.core.rows import Rows
@@ -18,6 +18,8 @@ from sklirt.core.threads import map_in_order
 from sklirt.items.curves import Curves, runs
 
 _STANDARD = NormalPrior(0.0, 1.0)
+# Errors average out over persons, so the grid can be coarser than for one person's score.
+_FINENESS = 0.8
 # Where the imaginary answers of empty categories stand. Two places keep the slope finite too.
 _IMAGINED_NODES = np.array([-1.0, 1.0])
 
@@ -68,11 +70,11 @@ class Problem:
             total += (self._imagined * curves.log_probability(_IMAGINED_NODES)).sum()
         return float(total)
 
-    def maximise(self, vector: Array, nodes: Array, counts: Array, free_link: Array) -> Array:
+    def maximise(self, vector: Array, nodes: Array, counts: Array) -> Array:
         design = self.design
         nodes, counts = self.with_imagined(nodes, counts)
-        if free_link.any():
-            vector = self._improve_link(vector, nodes, counts, free_link)
+        if design.free_link.any():
+            vector = self._improve_link(vector, nodes, counts)
         families = design.families(vector)
 
         def improve_run(task: tuple[int, slice]) -> None:
@@ -95,8 +97,8 @@ class Problem:
             list(map_in_order(improve_run, tasks))
         return design.pack([family.parameters for family in families], vector[-3:])
 
-    def _improve_link(self, vector: Array, nodes: Array, counts: Array, free: Array) -> Array:
-        design = self.design
+    def _improve_link(self, vector: Array, nodes: Array, counts: Array) -> Array:
+        design, free = self.design, self.design.free_link
         linked = [
             (at, counts[design.layout.rows(group.items)])
             for at, group in enumerate(design.groups)
@@ -141,10 +143,9 @@ class Problem:
 
 
 class Grid:
-    """A rule and basis, made again whenever the items outgrow them."""
+    """The standard normal's rule and its basis, made again whenever the items outgrow them."""
 
-    def __init__(self, make_rule: Callable[[Curves], Rule]) -> None:
-        self._make_rule = make_rule
+    def __init__(self) -> None:
         self._made_for: Array | None = None
 
     def update(self, curves: Curves) -> bool:
@@ -152,56 +153,50 @@ class Grid:
         old = self._made_for
         if old is not None and (np.abs(now - old) < 0.1 * np.maximum(np.abs(old), 2)).all():
             return False
-        self._made_for, self.rule = now, self._make_rule(curves)
+        self._made_for, self.rule = now, _STANDARD.rule(curves, _FINENESS)
         self.basis = basis_for(curves, self.rule.points)
         return True
 
 
-def standard_grid() -> Grid:
-    return Grid(_STANDARD.rule)
+def _cycle(
+    problem: Problem, vector: Array, curves: Curves, rule: Rule, basis: Basis, new_grid: bool
+) -> tuple[Cycle, Array]:
+    """An E step, then the M step on a scale where the persons are standard again.
 
-
-def _noise(problem: Problem, log_likelihood: float, new_grid: bool) -> float:
-    return 1e-13 * abs(log_likelihood) + 1e-6 * problem.n_persons * new_grid
+    That is parameter expansion: it spares EM the slow drift of the whole scale. It also keeps the
+    priors of many items from dragging the scale away from a few persons.
+    """
+    design = problem.design
+    nodes, counts, by_point, log_likelihood = problem.expect(curves, rule, basis)
+    (mean,), (sd,) = moments(rule.points, by_point[None] / by_point.sum())
+    standard = design.repaired(np.clip(design.rescaled(vector, mean, sd), *problem.limits), vector)
+    result = problem.maximise(standard, (nodes - mean) / sd, counts)
+    noise = 1e-13 * abs(log_likelihood) + 1e-6 * problem.n_persons * new_grid
+    return Cycle(log_likelihood, problem.log_prior(vector, curves), noise, result), by_point
 
 
 class NormalCycle:
-    """EM with the population's mean and sd estimated and then standardised away.
-
-    That is parameter expansion: it spares EM the slow drift of the whole scale.
-    """
-
     def __init__(self, problem: Problem, tick: Callable[[], object]) -> None:
-        self._problem, self._tick, self._grid = problem, tick, standard_grid()
+        self._problem, self._tick, self._grid = problem, tick, Grid()
 
     def __call__(self, vector: Array) -> Cycle:
-        problem, grid = self._problem, self._grid
-        curves = problem.design.curves(vector)
+        curves, grid = self._problem.design.curves(vector), self._grid
         new_grid = grid.update(curves)
-        nodes, counts, by_point, log_likelihood = problem.expect(curves, grid.rule, grid.basis)
-        share = by_point / by_point.sum()
-        mean = share @ grid.rule.points
-        sd = np.sqrt(share @ (grid.rule.points - mean) ** 2)
-        standard = np.clip(problem.design.rescaled(vector, mean, sd), *problem.limits)
-        standard = problem.design.repaired(standard, vector)
-        result = problem.maximise(standard, (nodes - mean) / sd, counts, problem.design.free_link)
         self._tick()
-        noise = _noise(problem, log_likelihood, new_grid)
-        return Cycle(log_likelihood, problem.log_prior(vector, curves), noise, result)
+        return _cycle(self._problem, vector, curves, grid.rule, grid.basis, new_grid)[0]
 
 
 class DiscreteCycle:
-    """EM for items and the weights of fixed points, whose square roots follow the items' vector.
+    """For items and the weights of fixed points on θ, whose square roots follow the items' vector.
 
-    The scale is held by the first `n_held` moments of the weights: none, the mean, or both.
+    Whichever of mean 0 and variance 1 the items leave open is imposed on the weights.
     """
 
-    def __init__(self, problem: Problem, points: Array, alpha: Array, tick: Callable[[], object]):
+    def __init__(
+        self, problem: Problem, points: Array, alpha: Array, tick: Callable[[], object]
+    ) -> None:
         self._problem, self._points, self._alpha, self._tick = problem, points, alpha, tick
-        self._grid = Grid(lambda curves: Rule(points, np.zeros((1, len(points)))))
-        free_link = problem.design.free_link
-        self._moments = np.array([points, points**2 - 1])[: 2 - free_link[:2].sum()]
-        self._free_link = free_link & (np.arange(3) == COMMON)
+        self._moments = np.array([points, points**2 - 1])[~problem.design.free_link[:2]]
 
     def split(self, vector: Array) -> tuple[Array, Array]:
         return vector[: -len(self._points)], vector[-len(self._points) :]
@@ -212,18 +207,17 @@ class DiscreteCycle:
     def __call__(self, vector: Array) -> Cycle:
         problem, (items, roots) = self._problem, self.split(vector)
         curves, weights = problem.design.curves(items), np.maximum(roots**2, 1e-300)
-        new_grid = self._grid.update(curves)
-        rule = Rule(self._points, np.log(weights)[None])
-        nodes, counts, by_point, log_likelihood = problem.expect(curves, rule, self._grid.basis)
-        result = np.append(
-            problem.maximise(items, nodes, counts, self._free_link),
-            self.root_weights(by_point + self._alpha),
+        mean, sd = items[-3:][[MEAN, SD]]
+        rule = Rule((self._points - mean) / sd, np.log(weights)[None])
+        cycle, by_point = _cycle(
+            problem, items, curves, rule, basis_for(curves, rule.points), False
         )
         self._tick()
-        # Nothing is restandardised here, so the whole objective must rise.
-        objective = log_likelihood + problem.log_prior(items, curves)
-        objective += xlogy(self._alpha, weights).sum()
-        return Cycle(objective, 0.0, _noise(problem, objective, new_grid), result)
+        return cycle._replace(
+            log_likelihood=cycle.log_likelihood + self._alpha @ np.log(weights),
+            noise=1e-6 * problem.n_persons,
+            result=np.append(cycle.result, self.root_weights(by_point + self._alpha)),
+        )
 
     def repair(self, vector: Array, safe: Array) -> Array:
         (items, roots), (safe_items, safe_roots) = self.split(vector), self.split(safe)
@@ -232,9 +226,8 @@ class DiscreteCycle:
 
     def scale(self, vector: Array) -> Array:
         # The weights get an exact solve of their own afterwards, so they needn't be as settled.
-        return np.append(
-            self._problem.scale(self.split(vector)[0]), np.full(len(self._points), 3.0)
-        )
+        loosely = np.full(len(self._points), 3.0)
+        return np.append(self._problem.scale(self.split(vector)[0]), loosely)
 
 
 def constrained_weights(counts: Array, moments: Array) -> Array:

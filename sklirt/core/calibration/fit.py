@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import xlogy
 
 from sklirt.arrays import Array
 from sklirt.core.blocks import Block
 from sklirt.core.calibration.acceleration import FixedPoint, find_fixed_point
-from sklirt.core.calibration.cycles import DiscreteCycle, NormalCycle, Problem, standard_grid
-from sklirt.core.calibration.design import MEAN, SD, SHARED_SLOPE, Design, Group, Role
+from sklirt.core.calibration.cycles import DiscreteCycle, NormalCycle, Problem, Grid
+from sklirt.core.calibration.design import MEAN, SHARED_SLOPE, Design, Group, Role
 from sklirt.core.calibration.item_priors import MAX_SLOPE, ItemPrior
 from sklirt.core.calibration.item_step import derivatives
 from sklirt.core.normal_fit import fit_normal
@@ -81,18 +82,23 @@ def reversed_items(rows: Rows, design: Design, counts: Array, n_persons: float) 
     tied = [group.items for group in design.groups if group.role in SHARED_SLOPE]
     if not tied:
         return np.empty(0, dtype=int)
+    layout = design.layout
     freed = [
         Group(items, family, Role.FREE if role in SHARED_SLOPE else role)
         for items, family, role in design.groups
     ]
-    problem = Problem(rows, Design(freed, design.layout), ItemPrior(n_persons), counts, n_persons)
+    problem = Problem(rows, Design(freed, layout), ItemPrior(n_persons), counts, n_persons)
     curves = problem.design.curves(calibrate(problem, 0.03, 40, lambda: None).vector)
-    grid = standard_grid()
+    grid = Grid()
     grid.update(curves)
-    nodes, expected, _, _ = problem.expect(curves, grid.rule, grid.basis)
-    precision, location = np.zeros((2, design.layout.n_items))
+    nodes, expected, _, log_likelihood = problem.expect(curves, grid.rule, grid.basis)
+    # Pure noise has a direction too, which gains about one unit of log-likelihood an item.
+    shares = counts / np.maximum(np.add.reduceat(counts, layout.starts), 1e-300)[layout.item]
+    if log_likelihood - xlogy(counts, shares).sum() < 2 * layout.n_items + 10:
+        return np.empty(0, dtype=int)
+    precision, location = np.zeros((2, layout.n_items))
     for items, family in curves.families:
-        information = derivatives(family, nodes, expected[design.layout.rows(items)]).information
+        information = derivatives(family, nodes, expected[layout.rows(items)]).information
         ridge = 1e-9 * np.eye(information.shape[1])
         precision[items] = 1 / np.linalg.inv(information + ridge)[:, 0, 0]
         location[items] = family.slope**2 * information[:, 1, 1] / n_persons
@@ -113,8 +119,7 @@ def calibrate_with_weights(
     tick: Tick,
 ) -> FixedPoint:
     """Items and a discrete population in one EM. `grid` is on θ; the result holds the items."""
-    link = start[-3:]
-    cycle = DiscreteCycle(problem, (grid - link[MEAN]) / link[SD], alpha, tick)
+    cycle = DiscreteCycle(problem, grid, alpha, tick)
     vector = np.append(start, cycle.root_weights(weights))
     found = find_fixed_point(cycle, cycle.repair, vector, cycle.scale, tol, max_iter)
     return found._replace(vector=cycle.split(found.vector)[0])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklirt.arrays import Array
-from sklirt.core.calibration.cycles import Problem, standard_grid
+from sklirt.core.calibration.cycles import Problem, Grid
 from sklirt.core.calibration.design import COMMON, MEAN, SD, Design, Role
 from sklirt.core.calibration.item_step import derivatives
 from sklirt.items.parameters import Parameters, from_family, join
@@ -43,7 +43,7 @@ def standard_errors(problem: Problem, vector: Array) -> Array:
     The observed information is the derivative of the marginal gradient, which the E step gives
     exactly (Fisher's identity). The priors' curvature counts, where there are priors.
     """
-    design, grid = problem.design, standard_grid()
+    design, grid = problem.design, Grid()
     grid.update(design.curves(vector))
     first = np.zeros(design.layout.n_items)
 
