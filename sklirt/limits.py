@@ -9,6 +9,8 @@ MAX_GRID_POINTS = 5_000
 MAX_OUTPUT_VALUES = 1_000_000_000
 MAX_SUMMARY_PARAMETERS = 4_000
 MAX_SUM_SCORE = 5_000
+MAX_ITEM_FIT_SUM_SCORE = 1_000
+MAX_CORRELATED_ITEMS = 5_000
 
 # Likelihoods that a fit may keep between passes; the rest are computed again each pass.
 CACHE_BYTES = 1 << 30

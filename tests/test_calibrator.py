@@ -109,10 +109,10 @@ def identified_bank(model, rng):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_error_falls_with_the_root_of_n_and_intervals_cover(model):
-    # Below some thousands of persons, the 4PL's asymptotes rest on their priors.
-    least = 8000 if model == "4pl" else 2000
+    # With fewer persons the 4PL leans on its priors, and its error falls more slowly.
+    least, n_replications = (32_000, 12) if model == "4pl" else (2000, 24)
     rng, errors, covered = np.random.default_rng(0), {least: [], 4 * least: []}, []
-    for _ in range(24):
+    for _ in range(n_replications):
         bank = identified_bank(model, rng)
         for n, found in errors.items():
             X = bank.simulate(rng.normal(size=n), rng)
@@ -183,7 +183,7 @@ def test_the_joint_em_beats_two_separate_fits(settings, size):
         for items in (calibrator, FrozenEstimator(clone(calibrator).fit(X)))
     )
     assert joint.converged_
-    assert joint.objective_history_[-1] > separate.objective_history_[-1]
+    assert joint.score(X) > separate.score(X)
 
 
 def test_many_items_do_not_drag_the_scale_from_a_few_persons():

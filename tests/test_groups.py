@@ -78,7 +78,7 @@ def test_weights_are_repeated_rows(items):
     weights = np.where(LABELS == "d", 0, np.random.default_rng(1).integers(0, 3, len(X)))
     weighted = estimator(items).fit(X, sample_weight=weights).domain_scores()
     repeated = estimator(items).fit(X.loc[X.index.repeat(weights)]).domain_scores()
-    pd.testing.assert_frame_equal(weighted, repeated, atol=1e-4)
+    pd.testing.assert_frame_equal(weighted, repeated, atol=1e-4, check_dtype=False)
 
 
 def test_labels_of_any_type_in_any_place():

@@ -13,7 +13,7 @@ _BATCH_ROWS = 8192
 # EM slows as a group outgrows the prior, while Newton's method costs the same for each group.
 _LARGE_GROUP = 1000
 _GAP = 1e-7
-_MAX_CYCLES = 100
+_MAX_CYCLES = 300
 
 
 def fit_group_weights(

@@ -175,7 +175,11 @@ class ModeFinder:
         for start in range(0, len(rows), length):
             place, item, category = block.answers(rows[start : start + length])
             place += start
-            terms = self._curves.at_answers(item, category, theta[place])
+            points = theta[place]
+            terms = np.empty((2, *points.shape))
+            for at, family, log_p in self._curves.at_answers(item, points):
+                terms[0, at] = log_p[category[at], np.arange(len(at))]
+                terms[1, at] = family.information(points[at], log_p)
             firsts = np.flatnonzero(np.diff(place, prepend=-1))
             sums[:, place[firsts]] = np.add.reduceat(terms, firsts, axis=1)
         sums[1] = np.log(sums[1] + _TINY)

@@ -1,5 +1,6 @@
 """Likelihoods and posteriors on a grid (Hanson's Eq. 1 and 5)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ class Posterior:
         if self._to_points is not None:
             values = self._to_points @ values
         if self._log_weights is not None:
-            values += self._log_weights[[0] if block.groups is None else block.groups].T
+            values += self._log_weights[block.groups if len(self._log_weights) > 1 else [0]].T
         log_scale = values.max(axis=0)
         values -= log_scale
         return np.exp(values, out=values), log_scale
@@ -92,6 +93,19 @@ class Posterior:
         at_nodes = mass if self._to_points is None else self._to_points.T @ mass
         log_likelihood = weights @ (np.log(marginal) + log_scale)
         return indicators.tally(at_nodes), mass @ np.ones(block.n_rows), log_likelihood
+
+
+def observed_and_model(
+    prior: Prior, curves: Curves
+) -> tuple[Array, Array, Callable[[Block], tuple[Array]]]:
+    """Points, the model's probabilities there, and a block's expected counts there."""
+    points, log_weights = prior.rule(curves)
+    posterior = Posterior(curves, points, log_weights, Basis(points, None))
+    return (
+        points,
+        np.exp(posterior.table.values),
+        lambda block: posterior.expected_counts(block)[:1],
+    )
 
 
 class PosteriorMoments:

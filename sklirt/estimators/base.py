@@ -1,7 +1,7 @@
 """What all the estimators share: reading X against their items, and the marginal likelihood."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,13 @@ from sklirt.responses.labels import label_codes
 from sklirt.responses.read import read_responses
 
 Value = TypeVar("Value")
+
+
+class Learned(NamedTuple):
+    """What comes with each learned item: the last code it accepts, and its free parameters."""
+
+    highest_code: Array
+    n_parameters: Array
 
 
 class Derived:
@@ -79,10 +86,9 @@ class ResponseEstimator(BaseEstimator):
         return distinct
 
     def _adopt_items(
-        self, responses: Responses, items: ItemBank, highest_codes: Array | None = None
+        self, responses: Responses, items: ItemBank, learned: Learned | None = None
     ) -> None:
-        """`highest_codes` comes with learned items: the last code that each will accept."""
-        self.items_, self._highest_codes = items, highest_codes
+        self.items_, self._learned = items, learned
         self._positions, self._derived = match_items(responses, items), Derived()
         first = self._columns._parameters.first_category
         last = first + self._curves.layout.n_categories - 1
@@ -127,6 +133,12 @@ class ResponseEstimator(BaseEstimator):
         return self._derived.get("columns", select)
 
     @property
+    def _item_labels(self) -> pd.Index:
+        """The items of X's columns by name: the bank's, or else X's own, or else by position."""
+        own = [x for at, x in enumerate(self._labels or ()) if at != self._group_position]
+        return pd.Index(self._columns.names or own or range(len(self._positions)), name="item")
+
+    @property
     def _curves(self) -> Curves:
         return self._columns._curves
 
@@ -134,9 +146,9 @@ class ResponseEstimator(BaseEstimator):
     def _coding(self) -> Coding:
         def make() -> Coding:
             known = (self._columns._parameters.first_category, self._curves.layout, self._missing)
-            if self._highest_codes is None:
+            if self._learned is None:
                 return Coding(*known)
-            return Coding(*known, self._highest_codes[self._positions], LEARNED)
+            return Coding(*known, self._learned.highest_code[self._positions], LEARNED)
 
         return self._derived.get("coding", make)
 

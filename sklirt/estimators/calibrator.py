@@ -11,11 +11,10 @@ from sklirt.core.calibration import fit, reporting
 from sklirt.core.calibration.acceleration import FixedPoint
 from sklirt.core.calibration.cycles import Problem
 from sklirt.core.calibration.design import Design, Group, Role, starting_groups
-from sklirt.core.calibration.item_priors import ItemPrior
 from sklirt.core.rows import Rows
 from sklirt.core.threads import own_threads
 from sklirt.estimators import calibrator_settings as settings
-from sklirt.estimators.base import ResponseEstimator
+from sklirt.estimators.base import Learned, ResponseEstimator
 from sklirt.estimators.progress import iterating, warn_unconverged
 from sklirt.items.bank import ItemBank
 from sklirt.items.curves import Layout
@@ -123,19 +122,19 @@ class ItemCalibrator(ResponseEstimator):
         self._models = settings.column_models(responses, self.model, layout.n_categories, anchored)
 
         with iterating(self.verbose, "Calibrating") as tick:
-            rows = responses.rows(Coding(first, layout, self._missing))
-            counts, n_persons = fit.count_categories(rows)
-            if not n_persons:
+            rows = fit.answering(responses.rows(Coding(first, layout, self._missing)))
+            counts = fit.count_categories(rows)
+            if not counts.any():
                 raise ValueError("X holds no responses to learn the items from.")
             if anchors is not None and not counts[np.isin(layout.item, anchored)].any():
                 raise ValueError("Nobody answered an anchor, so the anchors can't set the scale.")
-            problem = self._problem(rows, layout, counts, n_persons, anchors)
+            problem = self._problem(rows, layout, counts, anchors)
             self._refuse_reversed(responses, problem, counts)
             found = fit.calibrate(problem, self.tol, self.max_iter, tick)
             items = self._bank(
                 problem.design, found.vector, first, anchors, column_names(responses)
             )
-            self._adopt_items(responses, items, highest)
+            self._adopt_items(responses, items, Learned(highest, problem.design.n_own_parameters()))
             self._n_parameters = int(problem.design.free().sum())
             self.n_iter_, self.converged_ = found.n_cycles, self._has_converged(problem, found)
             self.distribution_ = stats.norm(*found.vector[-3:-1].tolist())
@@ -151,18 +150,16 @@ class ItemCalibrator(ResponseEstimator):
         rows: Rows,
         layout: Layout,
         counts: Array,
-        n_persons: float,
         anchors: Parameters | None,
     ) -> Problem:
         groups = starting_groups(self._models, layout, counts)
         if anchors is not None:
             columns = np.flatnonzero(self._models == settings.ANCHOR)
             groups += [Group(columns[at], x, Role.ANCHOR) for at, x in to_curves(anchors).families]
-        prior = ItemPrior(n_persons if self.item_prior else None)
-        return Problem(rows, Design(groups, layout), prior, counts, n_persons)
+        return Problem(rows, Design(groups, layout), bool(self.item_prior), counts)
 
     def _refuse_reversed(self, responses: Responses, problem: Problem, counts: Array) -> None:
-        against = fit.reversed_items(problem.rows, problem.design, counts, problem.n_persons)
+        against = fit.reversed_items(problem.rows, problem.design, counts)
         if len(against):
             listed = ", ".join(responses.column(int(at)) for at in against[:10])
             raise ValueError(
@@ -197,12 +194,12 @@ class ItemCalibrator(ResponseEstimator):
         return ItemBank(items, names)
 
     def _fitted_problem(self, rows: Rows) -> tuple[Problem, Array, Parameters | None]:
-        items, layout = self.items_._parameters, self._curves.layout
-        counts, n_persons = fit.count_categories(rows)
+        items, layout, rows = self.items_._parameters, self._curves.layout, fit.answering(rows)
+        counts = fit.count_categories(rows)
         counts[items.a[layout.item] == 0] = 0  # items that nobody answered in fit stay flat
         fixed = np.flatnonzero(self._models == settings.ANCHOR)
         anchors = items.take(fixed) if len(fixed) else None
-        problem = self._problem(rows, layout, counts, n_persons, anchors)
+        problem = self._problem(rows, layout, counts, anchors)
         vector = reporting.to_vector(problem.design, items, *self.distribution_.args)
         return problem, np.clip(vector, *problem.limits), anchors
 

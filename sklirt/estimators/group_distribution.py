@@ -106,7 +106,7 @@ class GroupDistributionEstimator(DistributionEstimator):
         pooled = LatentDistributionEstimator(
             self.items, grid=self.grid, missing_values=missing_values, verbose=self.verbose
         ).fit(responses.item_cells(), sample_weight=sample_weight)
-        self._adopt_items(responses, pooled.items_, pooled._highest_codes)
+        self._adopt_items(responses, pooled.items_, pooled._learned)
         labels, grid, curves = self._groups[0], pooled.grid_, self._curves
         check_output_size("weights_", len(labels), len(grid))
 

@@ -147,7 +147,7 @@ class LatentDistributionEstimator(DistributionEstimator):
         missing_values = shared_missing_values(self.missing_values, self.items)
         responses = self._start_fit(X, sample_weight, Missing.parse(missing_values))
         items = resolve_items(self.items, X, sample_weight, missing_values, self.verbose)
-        self._adopt_items(responses, items.bank, items.highest_codes)
+        self._adopt_items(responses, items.bank, items.learned)
 
         with own_threads():
             rows = responses.rows(self._coding)
@@ -159,7 +159,7 @@ class LatentDistributionEstimator(DistributionEstimator):
                 bank, items_converged = items.calibrator._items_with_weights(
                     rows, self.grid_, start.weights, alpha, self.verbose
                 )
-                self._adopt_items(responses, bank, items.highest_codes)
+                self._adopt_items(responses, bank, items.learned)
             solution = self._solve(rows, alpha, self.solver, tol, max_iter)
 
         self.objective_history_, self.optimality_gap_ = solution.history, solution.gap

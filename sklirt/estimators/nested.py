@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from sklirt.arrays import Array
+from sklirt.estimators.base import Learned
 from sklirt.estimators.calibrator import ItemCalibrator
 from sklirt.items.bank import ItemBank
 from sklirt.responses.cells import Missing
@@ -20,8 +20,8 @@ class Items(NamedTuple):
     is_learned_here: bool
 
     @property
-    def highest_codes(self) -> Array | None:
-        return None if self.calibrator is None else self.calibrator._highest_codes
+    def learned(self) -> Learned | None:
+        return None if self.calibrator is None else self.calibrator._learned
 
 
 def is_search(estimator: Any) -> bool:

@@ -129,16 +129,16 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
             bank = fitted.items_
             if isinstance(self.prior, FrozenEstimator):
                 bank = items_under_frozen_prior(self.items, bank)
-            highest_codes = fitted._highest_codes if bank is fitted.items_ else None
+            learned = fitted._learned if bank is fitted.items_ else None
             self._groups, distribution = fitted._groups, fitted.distribution_
         else:
             items = resolve_items(self.items, X, sample_weight, missing_values)
-            bank, highest_codes, distribution = items.bank, items.highest_codes, self.prior
+            bank, learned, distribution = items.bank, items.learned, self.prior
             if distribution is None:
                 calibrator = items.calibrator
                 distribution = calibrator.distribution_ if calibrator else _standard_normal(bank)
             self.prior_ = distribution
-        self._adopt_items(responses, bank, highest_codes)
+        self._adopt_items(responses, bank, learned)
         if check_codes:
             responses.total(self._coding, lambda block: ())
         self.distribution_ = distribution
@@ -246,6 +246,16 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
         lowest = int(self._columns._parameters.first_category.sum())
         index = pd.RangeIndex(lowest, lowest + len(theta), name="sum_score")
         return pd.DataFrame({"theta": theta, "theta_se": se}, index=index)
+
+
+def check_scorer(scorer: Any) -> ThetaScorer:
+    if not isinstance(scorer, ThetaScorer):
+        raise TypeError(
+            f"This takes a fitted ThetaScorer; got {type(scorer).__name__}. From a Pipeline pass "
+            "that step, and from a search its best_estimator_."
+        )
+    scorer._check_fitted()
+    return scorer
 
 
 def _report(values: Array, index: pd.Index | None) -> pd.DataFrame:

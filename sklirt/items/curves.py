@@ -43,9 +43,9 @@ class Bends(NamedTuple):
         return float((self.place - margin).min()), float((self.place + margin).max())
 
 
-def runs(family: Family, n_points: int) -> list[slice]:
+def runs(n_items: int, family: Family, n_points: int) -> list[slice]:
     length = max(1, _RUN_VALUES // (max(n_points, 1) * (family.n_steps + 1)))
-    return [slice(start, start + length) for start in range(0, len(family.slope), length)]
+    return [slice(start, start + length) for start in range(0, n_items, length)]
 
 
 class Curves:
@@ -58,7 +58,7 @@ class Curves:
     def evaluate(self, theta: Array) -> Iterator[tuple[Array, Family, Array]]:
         """Runs of like items: their positions, their family and their log-probabilities."""
         for items, family in self.families:
-            for run in runs(family, len(theta)):
+            for run in runs(len(items), family, len(theta)):
                 part = family.take(run)
                 yield items[run], part, part.log_probability(theta)
 
@@ -88,20 +88,16 @@ class Curves:
             table[items] = np.einsum("c,cjk->jk", np.arange(len(log_p)), np.exp(log_p))
         return table
 
-    def at_answers(self, item: Array, category: Array, theta: Array) -> Array:
-        """Log-probability and information, stacked, of single answers at their own points."""
-        values = np.empty((2, *theta.shape))
+    def at_answers(self, item: Array, theta: Array) -> Iterator[tuple[Array, Family, Array]]:
+        """As `evaluate`, for single answers that each have their own item and row of `theta`."""
         for items, family in self.families:
             place = np.full(self.layout.n_items, -1)
             place[items] = np.arange(len(items))
             answers = np.flatnonzero(place[item] >= 0)
-            part = family.take(place[item[answers]])
-            for run in runs(part, theta.shape[1]):
-                some, at = part.take(run), answers[run]
-                log_p = some.log_probability(theta[at])
-                values[0, at] = log_p[category[at], np.arange(len(at))]
-                values[1, at] = some.information(theta[at], log_p)
-        return values
+            for run in runs(len(answers), family, theta.shape[1]):
+                at = answers[run]
+                part = family.with_parameters(family.parameters.take(place[item[at]], axis=1))
+                yield at, part, part.log_probability(theta[at])
 
     @cached_property
     def slopes(self) -> Array:

@@ -104,5 +104,5 @@ def _advice(value: Any) -> str:
     return (
         "Responses are scored whole-number codes: score letters against the key and map labels to "
         "codes first. If the value means not answered, list it in missing_values. If the column "
-        "isn't an item, drop it; if the row is a header, read the file with skiprows or header."
+        "isn't an item, drop it; if a title row stands above the headers, read with skiprows."
     )

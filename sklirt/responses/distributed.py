@@ -110,7 +110,9 @@ class DaskResponses(Responses):
     def total(
         self, coding: Coding, statistics: Callable[[Block], Statistics], merge: Merge = add
     ) -> Statistics:
-        return _reduce(_map(lambda part: part.total(coding, statistics, merge), self._parts()), merge)
+        return _reduce(
+            _map(lambda part: part.total(coding, statistics, merge), self._parts()), merge
+        )
 
     def rows(self, coding: Coding) -> DaskRows:
         return DaskRows(_map(lambda part: part.rows(coding), self._parts()))

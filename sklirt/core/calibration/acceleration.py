@@ -8,17 +8,15 @@ import numpy as np
 from sklirt.arrays import Array
 
 _MEMORY = 15
+# A loss of log-likelihood this small means nothing, and plain cycles can have one too.
+_SLACK = 1.0
 
 
 class Cycle(NamedTuple):
-    """The objective where a cycle began, in parts, and where the cycle ended.
-
-    `noise` is how much of a change in the objective means nothing.
-    """
+    """The objective where a cycle began, in parts, and where the cycle ended."""
 
     log_likelihood: float
     log_prior: float
-    noise: float
     result: Array
 
 
@@ -32,7 +30,7 @@ def _falls(new: Cycle, old: Cycle) -> bool:
     # Restandardising trades prior for likelihood, so a change in the prior excuses as much loss.
     prior_gain = new.log_prior - old.log_prior
     gain = new.log_likelihood - old.log_likelihood + prior_gain
-    return not gain > -abs(prior_gain) - new.noise
+    return not gain > -abs(prior_gain) - _SLACK
 
 
 def find_fixed_point(
@@ -65,13 +63,15 @@ def find_fixed_point(
 
         known = turns[: min(n_stored, _MEMORY)] / units
         gram = known @ known.T
-        gram[np.diag_indices_from(gram)] *= 1 + 1e-9
+        gram[np.diag_indices_from(gram)] *= 1 + 1e-6
         gram[np.diag_indices_from(gram)] += 1e-300
         leap = -np.linalg.solve(gram, known @ (change / units)) @ moves[: len(known)]
         distance = np.abs(leap / units).max()
         # EM's own step understates the distance left, often a hundredfold.
         if step < tol / 1000 or (n_stored > 2 and step + distance < tol):
             return FixedPoint(new.result, n_cycles, True)
+        if ((change + leap) / units) @ (change / units) < 0:
+            n_stored = 0  # the leap runs back to a saddle that EM is leaving
         # Far from the answer the map isn't linear, and plain steps do better.
         extrapolated = n_stored > 0 and step < 0.1
         reach = min(1.0, reach * 1.5)

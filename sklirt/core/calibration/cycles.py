@@ -37,9 +37,11 @@ class Problem:
     """Responses, a design and priors: the E and M steps that both populations share."""
 
     def __init__(
-        self, rows: Rows, design: Design, prior: ItemPrior, category_counts: Array, n_persons: float
+        self, rows: Rows, design: Design, weak_prior: bool, category_counts: Array
     ) -> None:
-        self.rows, self.design, self.prior, self.n_persons = rows, design, prior, n_persons
+        self.rows, self.design = rows, design
+        n_answers = np.add.reduceat(category_counts, design.layout.starts)
+        self.prior = prior = ItemPrior.for_answers(n_answers, weak_prior)
         self._imagined = np.zeros((design.layout.size, 2))
         for group in design.groups:
             if group.is_learned:
@@ -65,7 +67,8 @@ class Problem:
         total = self.prior.link_penalty(vector[-3:], design.typical_link).value.sum()
         for group, (_, family) in zip(design.groups, curves.families, strict=True):
             if group.is_learned:
-                total += self.prior.penalty(family, group.role is Role.FREE).value.sum()
+                prior = self.prior.take(group.items)
+                total += prior.penalty(family, group.role is Role.FREE).value.sum()
         if self._imagined.any():
             total += (self._imagined * curves.log_probability(_IMAGINED_NODES)).sum()
         return float(total)
@@ -82,14 +85,14 @@ class Problem:
             some = counts[design.layout.rows(items[run])]
             free_slope = role is Role.FREE
             family.parameters[:, run] = improve(
-                family.take(run), nodes, some, self.prior, free_slope
+                family.take(run), nodes, some, self.prior.take(items[run]), free_slope
             )
 
         tasks = [
             (at, run)
             for at, group in enumerate(design.groups)
             if group.is_learned
-            for run in runs(group.family, len(nodes))
+            for run in runs(len(group.items), group.family, len(nodes))
         ]
         if counts.size < 50_000:  # too little work to hand to threads
             list(map(improve_run, tasks))
@@ -148,18 +151,17 @@ class Grid:
     def __init__(self) -> None:
         self._made_for: Array | None = None
 
-    def update(self, curves: Curves) -> bool:
+    def update(self, curves: Curves) -> None:
         now = np.concatenate([family.parameters.ravel() for _, family in curves.families])
         old = self._made_for
         if old is not None and (np.abs(now - old) < 0.1 * np.maximum(np.abs(old), 2)).all():
-            return False
+            return
         self._made_for, self.rule = now, _STANDARD.rule(curves, _FINENESS)
         self.basis = basis_for(curves, self.rule.points)
-        return True
 
 
 def _cycle(
-    problem: Problem, vector: Array, curves: Curves, rule: Rule, basis: Basis, new_grid: bool
+    problem: Problem, vector: Array, curves: Curves, rule: Rule, basis: Basis
 ) -> tuple[Cycle, Array]:
     """An E step, then the M step on a scale where the persons are standard again.
 
@@ -171,8 +173,7 @@ def _cycle(
     (mean,), (sd,) = moments(rule.points, by_point[None] / by_point.sum())
     standard = design.repaired(np.clip(design.rescaled(vector, mean, sd), *problem.limits), vector)
     result = problem.maximise(standard, (nodes - mean) / sd, counts)
-    noise = 1e-13 * abs(log_likelihood) + 1e-6 * problem.n_persons * new_grid
-    return Cycle(log_likelihood, problem.log_prior(vector, curves), noise, result), by_point
+    return Cycle(log_likelihood, problem.log_prior(vector, curves), result), by_point
 
 
 class NormalCycle:
@@ -181,9 +182,9 @@ class NormalCycle:
 
     def __call__(self, vector: Array) -> Cycle:
         curves, grid = self._problem.design.curves(vector), self._grid
-        new_grid = grid.update(curves)
+        grid.update(curves)
         self._tick()
-        return _cycle(self._problem, vector, curves, grid.rule, grid.basis, new_grid)[0]
+        return _cycle(self._problem, vector, curves, grid.rule, grid.basis)[0]
 
 
 class DiscreteCycle:
@@ -209,13 +210,10 @@ class DiscreteCycle:
         curves, weights = problem.design.curves(items), np.maximum(roots**2, 1e-300)
         mean, sd = items[-3:][[MEAN, SD]]
         rule = Rule((self._points - mean) / sd, np.log(weights)[None])
-        cycle, by_point = _cycle(
-            problem, items, curves, rule, basis_for(curves, rule.points), False
-        )
+        cycle, by_point = _cycle(problem, items, curves, rule, basis_for(curves, rule.points))
         self._tick()
         return cycle._replace(
             log_likelihood=cycle.log_likelihood + self._alpha @ np.log(weights),
-            noise=1e-6 * problem.n_persons,
             result=np.append(cycle.result, self.root_weights(by_point + self._alpha)),
         )
 

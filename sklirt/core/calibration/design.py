@@ -147,6 +147,14 @@ class Design:
             rows[0] = group.role is Role.FREE
         return self.pack(flags, self.free_link) > 0
 
+    def n_own_parameters(self) -> Array:
+        """By item, leaving out the link's."""
+        counts = np.zeros(self.layout.n_items, dtype=int)
+        for group in self.groups:
+            if group.is_learned:
+                counts[group.items] = len(group.family.parameters) - (group.role is not Role.FREE)
+        return counts
+
     def limits(self) -> tuple[Array, Array]:
         boxes = [np.broadcast_arrays(*box(x.family), x.family.parameters) for x in self.groups]
         low_link, high_link = np.outer([1e-3, 1e3], self.typical_link)

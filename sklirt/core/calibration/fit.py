@@ -1,6 +1,7 @@
 """Calibration from start to end."""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 from scipy.special import xlogy
@@ -10,7 +11,7 @@ from sklirt.core.blocks import Block
 from sklirt.core.calibration.acceleration import FixedPoint, find_fixed_point
 from sklirt.core.calibration.cycles import DiscreteCycle, NormalCycle, Problem, Grid
 from sklirt.core.calibration.design import MEAN, SHARED_SLOPE, Design, Group, Role
-from sklirt.core.calibration.item_priors import MAX_SLOPE, ItemPrior
+from sklirt.core.calibration.item_priors import MAX_SLOPE
 from sklirt.core.calibration.item_step import derivatives
 from sklirt.core.normal_fit import fit_normal
 from sklirt.core.rows import Rows
@@ -19,17 +20,27 @@ from sklirt.items.curves import Curves
 Tick = Callable[[], object]
 
 
-def count_categories(rows: Rows) -> tuple[Array, float]:
-    """The weight in each category, and the weight of the rows that answered anything."""
+def answering(rows: Rows) -> Rows:
+    """Empty rows at weight 0. They say nothing, but would count when the scale is standardised."""
+
+    def reweigh(block: Block) -> Block:
+        block = copy(block)
+        block.weights = block.row_weights * (block.n_answered() > 0)
+        return block
+
+    return rows.derive(reweigh, 8)
+
+
+def count_categories(rows: Rows) -> Array:
+    """The weight in each category."""
 
     def statistics(block: Block) -> tuple[Array, ...]:
         indicators, weights = block.indicators(), block.row_weights
         # Counts of rows are exact, where sums of weights can leave rounding in an empty category.
-        counts = indicators.tally(np.array([weights, weights > 0]))
-        return counts, weights @ (block.n_answered() > 0)
+        return (indicators.tally(np.array([weights, weights > 0])),)
 
-    counts, n_persons = rows.total(statistics)
-    return np.where(counts[:, 1] > 0, np.maximum(counts[:, 0], 1e-300), 0.0), float(n_persons)
+    (counts,) = rows.total(statistics)
+    return np.where(counts[:, 1] > 0, np.maximum(counts[:, 0], 1e-300), 0.0)
 
 
 def starting_vector(rows: Rows, design: Design) -> Array:
@@ -77,7 +88,7 @@ def unbounded_items(design: Design, vector: Array) -> Array:
     return np.flatnonzero(steep)
 
 
-def reversed_items(rows: Rows, design: Design, counts: Array, n_persons: float) -> Array:
+def reversed_items(rows: Rows, design: Design, counts: Array) -> Array:
     """The equal-slope items whose own slope, when set free, is clearly negative."""
     tied = [group.items for group in design.groups if group.role in SHARED_SLOPE]
     if not tied:
@@ -87,13 +98,14 @@ def reversed_items(rows: Rows, design: Design, counts: Array, n_persons: float) 
         Group(items, family, Role.FREE if role in SHARED_SLOPE else role)
         for items, family, role in design.groups
     ]
-    problem = Problem(rows, Design(freed, layout), ItemPrior(n_persons), counts, n_persons)
+    problem = Problem(rows, Design(freed, layout), True, counts)
     curves = problem.design.curves(calibrate(problem, 0.03, 40, lambda: None).vector)
     grid = Grid()
     grid.update(curves)
     nodes, expected, _, log_likelihood = problem.expect(curves, grid.rule, grid.basis)
     # Pure noise has a direction too, which gains about one unit of log-likelihood an item.
-    shares = counts / np.maximum(np.add.reduceat(counts, layout.starts), 1e-300)[layout.item]
+    n_answers = np.add.reduceat(counts, layout.starts)
+    shares = counts / np.maximum(n_answers, 1e-300)[layout.item]
     if log_likelihood - xlogy(counts, shares).sum() < 2 * layout.n_items + 10:
         return np.empty(0, dtype=int)
     precision, location = np.zeros((2, layout.n_items))
@@ -101,7 +113,7 @@ def reversed_items(rows: Rows, design: Design, counts: Array, n_persons: float) 
         information = derivatives(family, nodes, expected[layout.rows(items)]).information
         ridge = 1e-9 * np.eye(information.shape[1])
         precision[items] = 1 / np.linalg.inv(information + ridge)[:, 0, 0]
-        location[items] = family.slope**2 * information[:, 1, 1] / n_persons
+        location[items] = family.slope**2 * information[:, 1, 1] / n_answers.max()
     # Those precisions take θ as known. The other items know it only to their reliability.
     reliability = 1 - 1 / (1 + np.maximum(location.sum() - location, 0))
     clear = (curves.slopes < -0.2) & (curves.slopes**2 * precision * reliability > 3.5**2)

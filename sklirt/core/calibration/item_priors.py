@@ -22,21 +22,29 @@ class Penalty(NamedTuple):
     curvature: Array
 
 
-class ItemPrior:
-    """The weak prior for a sample of `n_persons`, or with None a flat one."""
+class ItemPrior(NamedTuple):
+    """Weak priors, or with `strength` 0 flat ones. `slope_sd` has an entry an item."""
 
-    def __init__(self, n_persons: float | None) -> None:
-        self.strength = float(n_persons is not None)
-        # No fixed sd serves both 12 persons and 1,500.
-        self.slope_sd = float(np.clip(0.1 * np.sqrt(n_persons or 0), 0.35, 3.0))
-        self.intercept_sd = 3 * max(1.0, self.slope_sd)
-        # Imaginary answers in each category that nobody chose.
-        self.empty_count = 1e-3 if n_persons is None else 0.25
+    strength: float
+    slope_sd: Array
+
+    @classmethod
+    def for_answers(cls, n_answers: Array, weak: bool) -> "ItemPrior":
+        # No fixed sd serves both an item with 12 answers and one with 1,500.
+        return cls(float(weak), np.clip(0.1 * np.sqrt(n_answers), 0.35, 3.0))
+
+    def take(self, items: Array) -> "ItemPrior":
+        return ItemPrior(self.strength, self.slope_sd[items])
+
+    @property
+    def empty_count(self) -> float:
+        """Imaginary answers in each category that nobody chose."""
+        return 0.25 if self.strength else 1e-3
 
     def penalty(self, family: Family, free_slope: bool) -> Penalty:
         gradient, curvature = np.zeros((2, *family.parameters.shape))
         normal = slice(0, 1 + family.n_steps)
-        curvature[normal] = self.strength / self.intercept_sd**2
+        curvature[normal] = self.strength / (3 * np.maximum(self.slope_sd, 1)) ** 2
         curvature[0] = self.strength * free_slope / self.slope_sd**2
         distance = family.parameters[normal].copy()
         distance[0] -= 1

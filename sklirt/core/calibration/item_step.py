@@ -73,9 +73,17 @@ def improve(
         trial, tried = trial.take(valid), left[valid]
         some = counts if len(tried) == len(now) else counts[:, tried]
         reached = expected_log_likelihood(trial.log_probability(nodes), some)
-        reached += prior.penalty(trial, free_slope).value
-        better = reached >= value[tried] - 1e-13 * (1 + np.abs(value[tried]))
-        best[tried[better]] = trial.parameters.T[better]
+        reached += prior.take(tried).penalty(trial, free_slope).value
+        gain, noise = reached - value[tried], 1e-13 * (1 + np.abs(value[tried]))
+        # Expected information can be half the observed, and then full steps swing for ever.
+        # So stop at the top of the parabola through the two values and the first slope.
+        taken = trial.parameters.T - now[tried]
+        rise = np.maximum(np.einsum("jp,jp->j", taken, gradient[tried]), 0)
+        length = (rise + 1e3 * noise) / np.maximum(
+            2 * (rise - gain) + 1e3 * noise, rise + 1e3 * noise
+        )
+        better = gain >= -noise
+        best[tried[better]] += (length[:, None] * taken)[better]
         valid[valid] = better
         left = left[~valid]
         if not len(left):

@@ -57,7 +57,9 @@ def standard_errors(problem: Problem, vector: Array) -> Array:
             part = derivatives(family, nodes, counts[design.layout.rows(items)]).gradient
             link += np.einsum("jp,jpl->l", part, design.link_jacobian(group))
             if group.is_learned:
-                part += problem.prior.penalty(family, group.role is Role.FREE).gradient.T
+                part += (
+                    problem.prior.take(items).penalty(family, group.role is Role.FREE).gradient.T
+                )
             parts.append(part.T)
         report = item_parameters(design, at, first)
         return design.pack(parts, link), np.column_stack([report.a, report.c, report.d, report.b])
