@@ -55,7 +55,7 @@ def test_simulated_frequencies_follow_the_probabilities(bank):
     observed = (X[:, :, None] == np.arange(6)).mean(axis=0)
     p = bank.probability([0.3])[0]
     assert_allclose(observed[:, : p.shape[1]], p, atol=0.012)
-    assert (X == bank.simulate(np.full(20_000, 0.3), random_state=0)).all()
+    assert (bank.simulate(np.full(20_000, 0.3), random_state=0) == X).all()
     likert = ItemBank.graded(1, [[-1, 1]], first_category=1)
     assert set(likert.simulate(THETA, np.random.RandomState(0)).ravel()) == {1, 2, 3}
 

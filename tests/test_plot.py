@@ -50,6 +50,7 @@ def test_every_display_draws_few_labels_as_plain_text(n_items):
         if n_items == 3 and number < 6:
             assert set(AWKWARD[: 1 if number in (1, 5) else 3]) <= set(texts)
         assert display.plot().figure_ is not figure
+        plt.close("all")
 
 
 def test_observed_points_lie_on_curves_that_fit():

@@ -42,7 +42,7 @@ def in_child(program, job, folder):
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak of the set-up
     before, times = peak_megabytes(), []
     # The best of several runs, so a JIT's compilation isn't counted unless one run is long.
-    while not times or (sum(times) < 15 and (len(times) < 2 or sum(times[1:]) < 1)):
+    while len(times) < 300 and sum(times) < 8 and sum(times[1:]) < 0.6:
         started = time.perf_counter()
         answer = run()
         times.append(time.perf_counter() - started)

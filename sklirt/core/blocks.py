@@ -5,8 +5,8 @@ matrix product. Results have persons on the last axis, where reductions over poi
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -25,53 +25,88 @@ class Table:
     ) -> None:
         self.values, self.layout, self._points = values, curves.layout, points
         self.offset = np.broadcast_to(offset, len(points))
-        self._lines = curves.log_odds_lines
+        lines = curves.log_odds_lines
+        self.lines = None if lines is None else lines[self.layout.above_first].T.copy()
 
     @cached_property
-    def contrasts(self) -> tuple[Array, ...]:
-        """Factors of a matrix of each category less its item's first, over a last row for a person
-        at all the firsts. Where the log-odds are lines in θ, that matrix has rank 3."""
-        layout = self.layout
-        first = self.values[layout.starts]
-        if self._lines is not None:
-            terms = np.zeros((len(layout.above_first) + 1, 3))
-            terms[:-1, :2], terms[-1, 2] = self._lines[layout.above_first], 1.0
-            base = first.sum(axis=0) + self.offset
-            return terms, np.array([self._points, np.ones_like(base), base])
-        contrasts = np.empty((len(layout.above_first) + 1, len(self.offset)))
-        np.take(self.values, layout.above_first, axis=0, out=contrasts[:-1], mode="clip")
-        contrasts[:-1] -= first[layout.item[layout.above_first]]
-        contrasts[-1] = first.sum(axis=0) + self.offset
-        return (contrasts,)
+    def with_gaps(self) -> Array:
+        """Rows for each category's contrast with its item's first, the firsts, and the offset.
+
+        Where log-odds are lines in θ, a person's contrasts sum to one line, and two last rows do.
+        """
+        return self._around(self.values[self.layout.starts], self.offset)
+
+    @cached_property
+    def complete(self) -> Array:
+        """As `with_gaps`, with the firsts summed into the offset."""
+        return self._around(self.values[self.layout.starts].sum(axis=0) + self.offset)
+
+    def _around(self, *rows: Array) -> Array:
+        if self.lines is not None:
+            return np.vstack([*rows, self._points, np.ones_like(self._points)])
+        above = self.layout.above_first
+        firsts = self.layout.starts[self.layout.item[above]]
+        return np.vstack([self.values[above] - self.values[firsts], *rows])
 
 
-class Indicators(NamedTuple):
-    """Which categories each person chose: one row a category, or the rows of `Table.contrasts`."""
-
-    matrix: Any
-    layout: Layout
-    are_contrasts: bool
+class Indicators(Protocol):
+    """Which categories each person chose."""
 
     def sum(self, table: Table) -> Array:
         """Each person's sum of table rows, by point and person."""
-        if self.are_contrasts:
-            return reduce(lambda sums, factor: factor.T @ sums, table.contrasts, self.matrix)
-        sums = np.ascontiguousarray(table.values.T @ self.matrix)
-        sums += table.offset[:, None]
-        return sums
 
     def tally(self, mass: Array) -> Array:
         """The total of `mass` (point by person) in each category, by category and point."""
-        counts = self.matrix @ mass.T
-        if not self.are_contrasts:
-            return counts
-        layout = self.layout
+
+
+class DenseIndicators:
+    """Rows for each category above a first; for each item answered, if there are gaps; and ones."""
+
+    def __init__(self, codes: Array, layout: Layout, complete: bool) -> None:
+        self._layout, self._complete = layout, complete
+        self._n_above = n_above = len(layout.above_first)
+        if n_above == layout.n_items:
+            chosen = codes if complete else codes == 1
+        else:
+            codes = np.ascontiguousarray(codes)
+            chosen = (
+                codes[layout.item[layout.above_first]] == layout.category[layout.above_first, None]
+            )
+        height = n_above + 1 + (0 if complete else layout.n_items)
+        # Two spare rows take the sums of a table's lines.
+        self._matrix = np.empty_like(chosen, dtype=float, shape=(height + 2, codes.shape[1]))
+        self._rows = self._matrix[:-2]
+        self._rows[:n_above], self._rows[-1] = chosen.view(np.int8), 1.0
+        if not complete:
+            self._rows[n_above:-1] = (codes != MISSING).view(np.int8)
+
+    def sum(self, table: Table) -> Array:
+        factors = table.complete if self._complete else table.with_gaps
+        if table.lines is None:
+            return factors.T @ self._rows
+        self._matrix[-2:] = table.lines @ self._rows[: self._n_above]
+        return factors.T @ self._matrix[self._n_above :]
+
+    def tally(self, mass: Array) -> Array:
+        layout, counts = self._layout, self._rows @ mass.T
         full = np.empty((layout.size, len(mass)))
-        full[layout.above_first] = above = counts[:-1]
+        full[layout.above_first] = above = counts[: self._n_above]
         if len(above) > layout.n_items:
             above = np.add.reduceat(above, layout.starts - np.arange(layout.n_items))
-        full[layout.starts] = counts[-1] - above
+        full[layout.starts] = (counts[-1] if self._complete else counts[self._n_above : -1]) - above
         return full
+
+
+class SparseIndicators(NamedTuple):
+    """A sparse matrix with a row for every category."""
+
+    matrix: Any
+
+    def sum(self, table: Table) -> Array:
+        return np.add(table.values.T @ self.matrix, table.offset[:, None], order="C")
+
+    def tally(self, mass: Array) -> Array:
+        return self.matrix @ mass.T
 
 
 class Block(ABC):
@@ -102,9 +137,9 @@ class Block(ABC):
     def category_bits(self) -> Array:
         """For each item, bit c is set if a row chose category c, up to 15."""
 
+    @abstractmethod
     def n_answered(self, counted: Array | None = None) -> Array:
-        flags = np.ones(self.layout.n_items) if counted is None else counted.astype(float)
-        return np.broadcast_to(self.sum_answered(flags[:, None])[0], self.n_rows)
+        """How many items each row answered, of all or of those that `counted` marks."""
 
 
 class DenseBlock(Block):
@@ -114,23 +149,18 @@ class DenseBlock(Block):
         self.n_rows = codes.shape[1]
 
     def indicators(self) -> Indicators:
-        layout = self.layout
-        if not self.complete:
-            return Indicators(self._chosen(slice(None)).astype(float), layout, False)
-        binary = layout.size == 2 * layout.n_items
-        chosen = self.codes if binary else self._chosen(layout.above_first)
-        matrix = np.empty_like(chosen, dtype=float, shape=(len(chosen) + 1, self.n_rows))
-        matrix[:-1], matrix[-1] = chosen, 1.0
-        return Indicators(matrix, layout, True)
+        return DenseIndicators(self.codes, self.layout, self.complete)
 
-    def _chosen(self, rows: Array | slice) -> Array:
-        codes = np.ascontiguousarray(self.codes)[self.layout.item[rows]]
-        return np.asarray(codes == self.layout.category[rows, None]).view(np.int8)
+    def n_answered(self, counted: Array | None = None) -> Array:
+        codes = self.codes if counted is None or counted.all() else self.codes[counted]
+        if self.complete:
+            return np.full(self.n_rows, len(codes))
+        return np.einsum("jn->n", codes != MISSING, dtype=np.int32)
 
     def sum_answered(self, table: Array) -> Array:
         if self.complete:
             return (np.ones(len(table)) @ table)[:, None]
-        return table.T @ (self.codes != MISSING).astype(float)
+        return table.T @ (self.codes != MISSING).view(np.int8).astype(float)
 
     def answers(self, rows: Array) -> tuple[Array, Array, Array]:
         codes = self.codes.T[rows]
@@ -153,7 +183,12 @@ class SparseBlock(Block):
 
     def indicators(self) -> Indicators:
         rows = self.layout.starts[self.items] + self.codes
-        return Indicators(self._ones(rows, self.layout.size), self.layout, False)
+        return SparseIndicators(self._ones(rows, self.layout.size))
+
+    def n_answered(self, counted: Array | None = None) -> Array:
+        if counted is None:
+            return np.diff(self.row_starts)
+        return np.diff(np.append(0, counted[self.items].cumsum())[self.row_starts])
 
     def sum_answered(self, table: Array) -> Array:
         return np.ascontiguousarray(table.T @ self._ones(self.items, self.layout.n_items))

@@ -11,7 +11,9 @@ from sklirt.items.curves import Curves
 
 def _area_below(curves: Curves) -> tuple[Array, Array]:
     look = survey(curves)
-    area = cumulative_trapezoid(look.information, look.nodes, initial=0)
+    area = curves.remember(
+        "area", lambda: cumulative_trapezoid(look.information, look.nodes, initial=0)
+    )
     if not area[-1] > 0:  # no information at all counts as information around 0
         return np.array([-1.35, 1.35]), np.array([0.0, 1.0])
     return look.nodes, area / area[-1]
@@ -31,6 +33,11 @@ def informative_region(curves: Curves) -> tuple[float, float]:
 
 def informative_bounds(curves: Curves, prior_mean: float, prior_sd: float) -> tuple[float, float]:
     """The outermost θ at which information is min(1% of its peak, 0.1 / prior variance)."""
+    key = "bounds", prior_mean, prior_sd
+    return curves.remember(key, lambda: _informative_bounds(curves, prior_mean, prior_sd))
+
+
+def _informative_bounds(curves: Curves, prior_mean: float, prior_sd: float) -> tuple[float, float]:
     look = survey(curves)
     if not look.information.any():
         return prior_mean - 4 * prior_sd, prior_mean + 4 * prior_sd

@@ -1,6 +1,7 @@
 """Person estimates with their standard errors, for a block of rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklirt.arrays import Array
 from sklirt.core.blocks import Block
 from sklirt.core.modes import ModeFinder
 from sklirt.core.posterior import Posterior, PosteriorMoments
-from sklirt.core.priors import Prior, Region
+from sklirt.core.priors import NormalPrior, Prior, Region
 from sklirt.items.curves import Curves
 
 METHODS = ("eap", "map", "mle", "wle")
@@ -17,6 +18,7 @@ STATUSES = ("ok", "at_bound", "no_responses")
 
 # Blocks of about this many grid values give each NumPy call enough work for threads to overlap.
 _BLOCK_VALUES = 700_000
+_SHORT_TEST = 2000  # categories
 
 
 class Estimate(NamedTuple):
@@ -52,6 +54,14 @@ class Scoring:
             scores[0, empty], scores[1, empty] = self._prior.mean[group], self._prior.sd[group]
             scores[2, empty] = STATUSES.index("no_responses")
         return scores
+
+
+def scoring_for(curves: Curves, prior: Prior, method: str, bounds: tuple[float, float]) -> Scoring:
+    """On a short test, making the tables takes longer than using them, so they are kept."""
+    make = partial(Scoring, curves, prior, method, bounds)
+    if isinstance(prior, NormalPrior) and curves.layout.size <= _SHORT_TEST:
+        return curves.remember((method, prior.mean[0], prior.sd[0], bounds), make)
+    return make()
 
 
 def _posterior_mean(curves: Curves, prior: Prior) -> Estimate:

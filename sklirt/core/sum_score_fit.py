@@ -22,7 +22,7 @@ def observed_by_sum(block: Block) -> tuple[Array, int]:
     shape = (layout.size - layout.n_items + 1, layout.size)
     cells = sums[place] * layout.size + layout.starts[item] + category
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-    return counts, np.count_nonzero(n_answered) - len(complete)
+    return counts, int(np.count_nonzero(n_answered)) - len(complete)
 
 
 def _without_each(items: Sequence[Array], others: SumScores) -> Iterator[SumScores]:

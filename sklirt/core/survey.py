@@ -1,7 +1,6 @@
 """One coarse look along the whole θ scale: what any row's log-likelihood can do, and where."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,13 +26,8 @@ class Survey(NamedTuple):
         )
 
 
-_surveys: WeakKeyDictionary[Curves, Survey] = WeakKeyDictionary()
-
-
 def survey(curves: Curves) -> Survey:
-    if curves not in _surveys:
-        _surveys[curves] = _survey(curves)
-    return _surveys[curves]
+    return curves.remember("survey", lambda: _survey(curves))
 
 
 def _survey(curves: Curves) -> Survey:

@@ -1,5 +1,7 @@
 """Work on threads, within the limit that threadpoolctl reports."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +19,12 @@ Result = TypeVar("Result")
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _pool(n_threads: int) -> ThreadPoolExecutor:
+    """Kept between calls: new threads start on one core, with cold memory."""
+    return ThreadPoolExecutor(n_threads, thread_name_prefix="sklirt")
 
 
 class _Workers:
@@ -39,10 +47,9 @@ class _Workers:
                 limits = [library.num_threads for library in _blas().lib_controllers]
                 self.count = min(limits, default=1)
                 self._loan.enter_context(_blas().limit(limits=1))
-                self._pool = self._loan.enter_context(ThreadPoolExecutor(self.count))
             self._borrowers += 1
         try:
-            yield self._pool
+            yield _pool(self.count)
         finally:
             with self._lock:
                 self._borrowers -= 1
@@ -51,6 +58,16 @@ class _Workers:
 
 
 _workers = _Workers()
+
+
+def _forget_threads() -> None:
+    global _workers
+    _pool.cache_clear()
+    _workers = _Workers()
+
+
+if sys.platform != "win32":  # a forked child has none of its parent's threads
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def own_threads() -> Any:

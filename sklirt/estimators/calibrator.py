@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from sklirt.arrays import Array, check_choice, check_count, check_non_negative
 from sklirt.core.calibration import fit, reporting
@@ -15,6 +14,7 @@ from sklirt.core.rows import Rows
 from sklirt.core.threads import own_threads
 from sklirt.estimators import calibrator_settings as settings
 from sklirt.estimators.base import Learned, ResponseEstimator
+from sklirt.estimators.distributions import frozen_normal
 from sklirt.estimators.progress import iterating, warn_unconverged
 from sklirt.items.bank import ItemBank
 from sklirt.items.curves import Layout
@@ -137,7 +137,7 @@ class ItemCalibrator(ResponseEstimator):
             self._adopt_items(responses, items, Learned(highest, problem.design.n_own_parameters()))
             self._n_parameters = int(problem.design.free().sum())
             self.n_iter_, self.converged_ = found.n_cycles, self._has_converged(problem, found)
-            self.distribution_ = stats.norm(*found.vector[-3:-1].tolist())
+            self.distribution_ = frozen_normal(*found.vector[-3:-1].tolist())
             posterior = self._posterior
             (total,) = rows.total(
                 lambda block: (block.row_weights @ posterior.log_marginal(block),)

@@ -11,6 +11,13 @@ from sklirt.core.distribution import LatentDistribution
 from sklirt.core.priors import ContinuousPrior, DiscretePrior, NormalPrior, Prior
 from sklirt.limits import check_grid_size
 
+# Freezing a distribution takes longer than scoring a class, so the default is frozen once.
+STANDARD_NORMAL = stats.norm(0.0, 1.0)
+
+
+def frozen_normal(mean: float, sd: float) -> Any:
+    return STANDARD_NORMAL if (mean, sd) == (0, 1) else stats.norm(mean, sd)
+
 
 def check_frozen(distribution: Any, name: str) -> None:
     if isinstance(distribution, Number):
@@ -34,6 +41,8 @@ def check_frozen(distribution: Any, name: str) -> None:
 
 
 def to_prior(distribution: Any, name: str) -> Prior:
+    if distribution is STANDARD_NORMAL:
+        return NormalPrior(0.0, 1.0)
     if isinstance(distribution, LatentDistribution):
         return DiscretePrior(distribution.points, distribution.weights)
     check_frozen(distribution, name)

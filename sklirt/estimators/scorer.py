@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 
@@ -15,15 +14,15 @@ from sklirt.core.information import information_share, informative_bounds, infor
 from sklirt.core.posterior import Posterior
 from sklirt.core.priors import DiscretePrior
 from sklirt.core.sampling import draw_theta
-from sklirt.core.scoring import METHODS, STATUSES, Scoring
+from sklirt.core.scoring import METHODS, STATUSES, Scoring, scoring_for
 from sklirt.core.sum_scores import sum_score_moments
 from sklirt.estimators.base import ResponseEstimator
-from sklirt.estimators.distributions import to_prior
+from sklirt.estimators.distributions import STANDARD_NORMAL, to_prior
 from sklirt.estimators.nested import innermost, resolve_items, shared_missing_values
 from sklirt.estimators.scorer_prior import fit_prior, is_estimator, items_under_frozen_prior
 from sklirt.limits import check_output_size
 from sklirt.responses.base import Responses
-from sklirt.responses.cells import Missing, is_plain
+from sklirt.responses.cells import Missing
 
 # Plausible values are spread evenly within a grid cell, which adds step² / 12 to their variance.
 _DRAW_FINENESS = 4.0
@@ -149,7 +148,7 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
     def _scoring(self) -> Scoring:
         def make() -> Scoring:
             check_choice(self.method, "method", METHODS)
-            return Scoring(self._curves, self._prior, self.method, self.bounds_)
+            return scoring_for(self._curves, self._prior, self.method, self.bounds_)
 
         return self._derived.get(("scoring", self.method), make)
 
@@ -284,14 +283,18 @@ def _standard_normal(bank: Any) -> Any:
             f"Pass the population's own, such as prior=stats.norm({centre:.3g}, {spread:.2g}), or "
             "learn it with prior=LatentDistributionEstimator()."
         )
-    return stats.norm(0.0, 1.0)
+    return STANDARD_NORMAL
 
 
 def _refuse_posteriors(responses: Responses) -> None:
     source = responses.source
     if isinstance(source, np.ndarray | pd.DataFrame):
         head = source[:5] if isinstance(source, np.ndarray) else source.iloc[:5].to_numpy()
-        if is_plain(head.dtype) and np.allclose(head.sum(axis=1), 1) and (head % 1).any():
+        if (
+            head.dtype.kind == "f"
+            and (head != head.round()).any()
+            and np.allclose(head.sum(axis=1), 1)
+        ):
             raise ValueError(
                 "X holds posterior probabilities, not responses, as after a distribution estimator "
                 "in a Pipeline. Write ThetaScorer(prior=LatentDistributionEstimator()) instead."

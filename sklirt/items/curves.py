@@ -1,8 +1,8 @@
 """Families of mixed models, evaluated as one table with a row for each category."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from sklirt.items.family import Family
 
 # Items are evaluated in runs of about this many values, which stay in cache.
 _RUN_VALUES = 60_000
+_MEMO_SIZE = 24
+
+Value = TypeVar("Value")
 
 
 class Layout:
@@ -54,6 +57,19 @@ class Curves:
     def __init__(self, families: Sequence[tuple[Array, Family]], layout: Layout) -> None:
         self.families = families
         self.layout = layout
+        self._memo: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Keep something small that follows from these curves, for the next fit that needs it."""
+        value = self._memo.get(key)
+        if value is None:
+            if len(self._memo) >= _MEMO_SIZE:
+                self._memo = {}
+            value = self._memo[key] = make()
+        return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curves, (self.families, self.layout)
 
     def evaluate(self, theta: Array) -> Iterator[tuple[Array, Family, Array]]:
         """Runs of like items: their positions, their family and their log-probabilities."""

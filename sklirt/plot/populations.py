@@ -36,7 +36,7 @@ class LatentDistributionDisplay(Display):
     >>> from sklirt.datasets import load_lsat7
     >>> from sklirt.plot import LatentDistributionDisplay
     >>> X = load_lsat7().data
-    >>> fits = {size: LatentDistributionEstimator(prior_sample_size=size).fit(X) for size in (5, 500)}
+    >>> fits = {n: LatentDistributionEstimator(prior_sample_size=n).fit(X) for n in (5, 500)}
     >>> len(LatentDistributionDisplay.from_estimator(fits).ax_.lines)
     2
     """

@@ -9,7 +9,7 @@ from scipy.special import xlogy
 from sklirt.arrays import Array
 from sklirt.core.blocks import Block
 from sklirt.core.calibration.acceleration import FixedPoint, find_fixed_point
-from sklirt.core.calibration.cycles import DiscreteCycle, NormalCycle, Problem, Grid
+from sklirt.core.calibration.cycles import DiscreteCycle, Grid, NormalCycle, Problem
 from sklirt.core.calibration.design import MEAN, SHARED_SLOPE, Design, Group, Role
 from sklirt.core.calibration.item_priors import MAX_SLOPE
 from sklirt.core.calibration.item_step import derivatives

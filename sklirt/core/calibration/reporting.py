@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklirt.arrays import Array
-from sklirt.core.calibration.cycles import Problem, Grid
+from sklirt.core.calibration.cycles import Grid, Problem
 from sklirt.core.calibration.design import COMMON, MEAN, SD, Design, Role
 from sklirt.core.calibration.item_step import derivatives
 from sklirt.items.parameters import Parameters, from_family, join
