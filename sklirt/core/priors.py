@@ -62,6 +62,7 @@ class ContinuousPrior(Prior):
     """A frozen scipy.stats distribution, integrated on Gauss-Legendre panels."""
 
     tail_power = 3.0  # the posterior variance of a heavy tail lies far out
+    most_answers = np.inf  # in any row that the rule will serve
 
     def __init__(self, frozen: Any) -> None:
         self.frozen = frozen
@@ -75,7 +76,7 @@ class ContinuousPrior(Prior):
 
     def _reach(self, curves: Curves, drop: float) -> tuple[Array, float, float]:
         """Pilot points, and the range outside which every posterior is `drop` below its peak."""
-        look = survey(curves)
+        look = survey(curves).for_rows_of(self.most_answers, curves)
         pilot = np.sort(np.append(self.mean + self.sd * _PILOT, look.nodes))
         margin = 1e-4 * self.sd
         pilot = pilot[(pilot > self.support[0] + margin) & (pilot < self.support[1] - margin)]
@@ -98,7 +99,7 @@ class ContinuousPrior(Prior):
 
     def _nodes(self, curves: Curves, fineness: float) -> tuple[Nodes, float, float]:
         pilot, low, high = self._reach(curves, _NEGLIGIBLE)
-        look, bends = survey(curves), curves.bends
+        look, bends = survey(curves).for_rows_of(self.most_answers, curves), curves.bends
         pilot = np.concatenate([[low], pilot, [high]])
         # The trapezoid rule errs by exp(-2 π² (sd / step)²) on a normal curve; more if skewed.
         precision = np.interp(pilot, look.nodes, look.curvature) + self._scale_at(pilot) ** -2.0
@@ -141,8 +142,8 @@ class NormalPrior(ContinuousPrior):
 
     tail_power = 0.0
 
-    def __init__(self, mean: float, sd: float) -> None:
-        self.mean, self.sd = np.array([mean]), np.array([sd])
+    def __init__(self, mean: float, sd: float, most_answers: float = np.inf) -> None:
+        self.mean, self.sd, self.most_answers = np.array([mean]), np.array([sd]), most_answers
         self.support = (-np.inf, np.inf)
 
     def log_density(self, theta: Array, groups: Array | None = None) -> Array:

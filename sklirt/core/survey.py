@@ -18,6 +18,18 @@ class Survey(NamedTuple):
     curvature: Array
     information: Array
 
+    def for_rows_of(self, n_answers: float, curves: Curves) -> "Survey":
+        """Tighter bounds for rows with no more than `n_answers` answers."""
+        if n_answers >= curves.layout.n_items:
+            return self
+        steepest = np.abs(curves.slopes) * (curves.layout.n_categories - 1)
+        most = np.sort(steepest)[-int(n_answers) :]
+        return self._replace(
+            steepest_rise=np.minimum(self.steepest_rise, most.sum()),
+            steepest_fall=np.minimum(self.steepest_fall, most.sum()),
+            curvature=np.minimum(self.curvature, most @ most / 4),
+        )
+
     def slopes_at(self, theta: Array) -> tuple[Array, Array]:
         middles = (self.nodes[1:] + self.nodes[:-1]) / 2
         return (

@@ -17,7 +17,6 @@ from sklirt.core.rows import Rows
 from sklirt.core.threads import map_in_order
 from sklirt.items.curves import Curves, runs
 
-_STANDARD = NormalPrior(0.0, 1.0)
 # Errors average out over persons, so the grid can be coarser than for one person's score.
 _FINENESS = 0.8
 # Where the imaginary answers of empty categories stand. Two places keep the slope finite too.
@@ -148,15 +147,22 @@ class Problem:
 class Grid:
     """The standard normal's rule and its basis, made again whenever the items outgrow them."""
 
-    def __init__(self) -> None:
-        self._made_for: Array | None = None
+    def __init__(self, rows: Rows) -> None:
+        (most,) = rows.total(lambda block: (block.n_answered().max(),), max)
+        self._prior = NormalPrior(0.0, 1.0, most)
+        self._made_for = self._last = np.array([np.inf])
 
     def update(self, curves: Curves) -> None:
         now = np.concatenate([family.parameters.ravel() for _, family in curves.families])
-        old = self._made_for
-        if old is not None and (np.abs(now - old) < 0.1 * np.maximum(np.abs(old), 2)).all():
+        units = np.maximum(np.abs(now), 2)
+        outgrown, moving = (
+            np.max(np.abs(now - old) / units) for old in (self._made_for, self._last)
+        )
+        self._last = now
+        # While the items are still moving, a rough grid will do.
+        if outgrown < (0.1 if moving < 0.1 else 0.5):
             return
-        self._made_for, self.rule = now, _STANDARD.rule(curves, _FINENESS)
+        self._made_for, self.rule = now, self._prior.rule(curves, _FINENESS)
         self.basis = basis_for(curves, self.rule.points)
 
 
@@ -178,7 +184,7 @@ def _cycle(
 
 class NormalCycle:
     def __init__(self, problem: Problem, tick: Callable[[], object]) -> None:
-        self._problem, self._tick, self._grid = problem, tick, Grid()
+        self._problem, self._tick, self._grid = problem, tick, Grid(problem.rows)
 
     def __call__(self, vector: Array) -> Cycle:
         curves, grid = self._problem.design.curves(vector), self._grid

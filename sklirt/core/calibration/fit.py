@@ -100,7 +100,7 @@ def reversed_items(rows: Rows, design: Design, counts: Array) -> Array:
     ]
     problem = Problem(rows, Design(freed, layout), True, counts)
     curves = problem.design.curves(calibrate(problem, 0.03, 40, lambda: None).vector)
-    grid = Grid()
+    grid = Grid(rows)
     grid.update(curves)
     nodes, expected, _, log_likelihood = problem.expect(curves, grid.rule, grid.basis)
     # Pure noise has a direction too, which gains about one unit of log-likelihood an item.

@@ -40,8 +40,10 @@ def derivatives(family: Family, nodes: Array, counts: Array) -> Derivatives:
 
 
 def _solve(information: Array, gradient: Array, held: Array, held_move: Array) -> Array:
-    system = np.where(held[:, :, None], np.eye(held.shape[1]), information)
-    return np.linalg.solve(system, np.where(held, held_move, gradient)[:, :, None])[:, :, 0]
+    if held.any():
+        information = np.where(held[:, :, None], np.eye(held.shape[1]), information)
+        gradient = np.where(held, held_move, gradient)
+    return np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
 
 
 def improve(

@@ -43,7 +43,7 @@ def standard_errors(problem: Problem, vector: Array) -> Array:
     The observed information is the derivative of the marginal gradient, which the E step gives
     exactly (Fisher's identity). The priors' curvature counts, where there are priors.
     """
-    design, grid = problem.design, Grid()
+    design, grid = problem.design, Grid(problem.rows)
     grid.update(design.curves(vector))
     first = np.zeros(design.layout.n_items)
 
