@@ -11,6 +11,11 @@ def is_unnamed(header: str) -> bool:
     return not header or re.fullmatch(r"(?i)unnamed: \d+", header) is not None
 
 
+def is_total(name: str) -> bool:
+    """Whether a row or column is named as a spreadsheet's summary of the others."""
+    return re.fullmatch(r"(?i)(grand )?(total|sum|mean|average)([ _.]?score)?", name) is not None
+
+
 def misread_hint(headers: Sequence[str]) -> str:
     """A sentence to add to an error, or nothing."""
     if len(headers) == 1:

@@ -315,6 +315,13 @@ def test_a_stray_code_names_its_column(value, message):
     pd.testing.assert_frame_equal(weightless, clean)
 
 
+def test_a_total_is_not_taken_for_an_item():
+    X = MADE.data.iloc[:, :4].assign(Total=MADE.data.iloc[:, :4].sum(axis=1))
+    with pytest.raises(ValueError, match="'Total' looks like a total"):
+        ItemCalibrator().fit(X)
+    assert len(ItemCalibrator(categories={"Total": range(5)}).fit(X).items_) == 5
+
+
 def test_codes_that_fit_never_saw():
     X = make_responses(300, 4, model="graded", random_state=0).data + 1
     X[:, 0] = np.minimum(X[:, 0], 3)

@@ -118,6 +118,7 @@ def test_an_intercept_survives_a_zero_slope():
         ('item,a,b\nx,"1,5",0', {"D": 1}, r"'a', row 0 \(item 'x'\): '1,5'.*decimal=','"),
         ("item;a;b\nx;1,5;0,2", {"D": 1}, "sep=';'"),
         ("Spring bank,,\nitem,a,b\nx,1,0", {"D": 1}, "skiprows"),
+        ("item,a,b\nx,1,0\nTotal,1,0", {"D": 1}, "'Total', looks like a summary"),
         ("b\n0.5", {"D": 1}, "slope"),
     ],
 )

@@ -83,10 +83,12 @@ class LatentDistributionEstimator(DistributionEstimator):
     ----------
     items_ : ItemBank
     distribution_ : LatentDistribution
-    grid_, weights_, prior_mean_ : ndarray of shape (n_points,)
+    grid_ : ndarray of shape (n_points,)
+    weights_ : ndarray of shape (n_points,)
+    prior_mean_ : ndarray of shape (n_points,)
     n_iter_ : int
     converged_ : bool
-    objective_history_ : ndarray of shape (n_iter_,)
+    objective_history_ : ndarray of shape (n_iter,)
         The log-likelihood plus the prior term, after each step.
     optimality_gap_ : float
         An upper bound on how far the objective is below its maximum, given ``items_``.

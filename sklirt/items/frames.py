@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sklirt.arrays import Array, check_choice
-from sklirt.headers import is_unnamed, misread_hint
+from sklirt.headers import is_total, is_unnamed, misread_hint
 from sklirt.items.parameters import Parameters, label_text, pad
 
 _ALIASES = {
@@ -140,7 +140,12 @@ class _Table:
                 f"Column {header!r}, row {np.argmax(labels.isna())}: the item has no name. If it "
                 "is named 'NA' or the like, read the file with keep_default_na=False."
             )
-        return [label_text(label) for label in labels]
+        names = [label_text(label) for label in labels]
+        if is_total(names[-1]) and "scaling" not in self:  # the stored form may hold any name
+            raise ValueError(
+                f"The last row, {names[-1]!r}, looks like a summary, not an item: drop it."
+            )
+        return names
 
     def _refuse_unknown(self, header: str) -> None:
         if _PARAMETER.fullmatch(header) or _STANDARD_ERROR.fullmatch(header):

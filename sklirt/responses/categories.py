@@ -6,11 +6,13 @@ import numpy as np
 
 from sklirt.arrays import Array
 from sklirt.core.blocks import Block
+from sklirt.headers import is_total
 from sklirt.items.curves import Layout
 from sklirt.limits import MAX_LEARNED_CODE
 from sklirt.responses.base import Responses
 from sklirt.responses.cells import Missing
 from sklirt.responses.coding import Coding
+from sklirt.responses.columns import column_names
 
 _FIRST_SUSPECT_CODE = 6
 _ADVICE = (
@@ -36,6 +38,14 @@ def learn_categories(
     learned = np.ones(n_columns, dtype=bool)
     for column, (low, high) in declared.items():
         first[column], last[column], learned[column] = low, high, False
+
+    for column, name in enumerate(column_names(responses) or ()):
+        # A short test's total has small codes, and would pass for its best item.
+        if is_total(name) and learned[column]:
+            raise ValueError(
+                f"{responses.column(column)} looks like a total, not an item: drop it. If it is an "
+                "item, declare its range in ItemCalibrator's categories."
+            )
 
     def scan(complaint: str) -> Array:
         coding = Coding(
