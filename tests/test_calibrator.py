@@ -322,6 +322,17 @@ def test_a_total_is_not_taken_for_an_item():
     assert len(ItemCalibrator(categories={"Total": range(5)}).fit(X).items_) == 5
 
 
+def test_likely_mistakes_are_pointed_out():
+    X = make_responses(300, 5, model="graded", random_state=0).data + 1
+    with pytest.warns(UserWarning, match="average 1"):
+        ItemCalibrator().fit(X, sample_weight=np.full(300, 1 / 300))
+    with pytest.raises(ValueError, match="doesn't set the scale"):
+        ThetaScorer(prior=stats.norm(50, 10)).fit(X)
+    X[0, 0] = 0
+    with pytest.warns(UserWarning, match="Column 1 and 3 more never use"):
+        ItemCalibrator().fit(X)
+
+
 def test_codes_that_fit_never_saw():
     X = make_responses(300, 4, model="graded", random_state=0).data + 1
     X[:, 0] = np.minimum(X[:, 0], 3)

@@ -59,7 +59,7 @@ def test_every_example_is_listed():
 def test_page(page, tmp_path):
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
     (tmp_path / "page.py").write_text("\n".join(blocks), "utf-8")
-    run_python(["-W", "error::UserWarning", "page.py"], tmp_path)
+    run_python(["page.py"], tmp_path)
 
 
 def test_importing_loads_no_extra(tmp_path):

@@ -62,6 +62,7 @@ def test_tables_as_spreadsheets_save_them():
         ),
         ("a,b,c,d,D\n2,1,.2,.9,1.7", {}, ItemBank.logistic(2, 1, 0.2, 0.9, D=1.7)),
         (",a1,d,g,u\nx,2,1,.2,.9", {}, ItemBank.logistic(2, -0.5, 0.2, 0.9, names=["x"])),
+        ("question,a,b\nx,2,1", {"D": 1}, ItemBank.logistic(2, 1, names=["x"])),
         ("a1,d1,d2\n2,1,-3", {}, ItemBank.graded(2, [[-0.5, 1.5]])),
         ("a1,ak0,ak1,ak2,d0,d1,d2\n2,0,1,2,0,1,-3", {}, ItemBank.partial_credit(2, [[-0.5, 2]])),
         (
@@ -119,6 +120,7 @@ def test_an_intercept_survives_a_zero_slope():
         ("item;a;b\nx;1,5;0,2", {"D": 1}, "sep=';'"),
         ("Spring bank,,\nitem,a,b\nx,1,0", {"D": 1}, "skiprows"),
         ("item,a,b\nx,1,0\nTotal,1,0", {"D": 1}, "'Total', looks like a summary"),
+        ("a,b1,B2 (top)\n1,0,2", {"D": 1, "model": "graded"}, "may be a parameter"),
         ("b\n0.5", {"D": 1}, "slope"),
     ],
 )

@@ -301,6 +301,14 @@ def test_a_bad_log_is_refused(frame, items, message):
         responses_from_long(frame, "who", "what", "right", items=items)
 
 
+def test_a_logs_missing_codes_are_not_duplicates():
+    log = LOG.assign(right=["skipped", 0, 1, 9, 1])
+    X, _, _ = responses_from_long(
+        log, "who", "what", "right", items=None, missing_values=["skipped", 9]
+    )
+    assert (X.nnz, X.toarray().tolist()) == (3, [[0, 0, 1], [0, 1, 0]])
+
+
 def peak_bytes(function):
     tracemalloc.start()
     try:

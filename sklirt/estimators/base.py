@@ -1,5 +1,6 @@
 """What all the estimators share: reading X against their items, and the marginal likelihood."""
 
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,12 +66,22 @@ class ResponseEstimator(BaseEstimator):
         self._derived, self._missing, self._groups = Derived(), missing, None
         responses = read_responses(X)
         responses.weigh(sample_weight)
+        if responses.weights is not None and responses.weights.sum() < min(
+            2, len(responses.weights) / 10
+        ):
+            warnings.warn(
+                f"sample_weight counts repeated rows, and these weights make all of X "
+                f"worth {responses.weights.sum():.3g} persons against the priors. Scale them "
+                "to average 1.",
+                stacklevel=3,
+            )
         self._labels, self._group_position = responses.labels, None
         if group_column is not None:
             (self._group_position,) = find_columns(self._labels, responses.shape[1], [group_column])
             if self._group_position is None or responses.shape[1] < 2:
                 raise ValueError(
-                    f"X needs group_column={group_column!r}, by name or position, and items."
+                    f"group_column={group_column!r} must name or number one column of X, beside "
+                    f"the items. X has {(self._labels or range(responses.shape[1]))[:8]}."
                 )
             self._groups = self._set_groups_aside(responses), np.empty(0)
         check_headers(responses)

@@ -21,7 +21,7 @@ from sklirt.items.curves import Layout
 from sklirt.items.parameters import Parameters, join, to_curves
 from sklirt.limits import MAX_SUMMARY_PARAMETERS
 from sklirt.responses.base import Responses
-from sklirt.responses.categories import learn_categories
+from sklirt.responses.categories import learn_categories, warn_of_stray_zeros
 from sklirt.responses.cells import Missing
 from sklirt.responses.coding import Coding
 from sklirt.responses.columns import check_missing_codes, column_names
@@ -128,6 +128,7 @@ class ItemCalibrator(ResponseEstimator):
                 raise ValueError("X holds no responses to learn the items from.")
             if anchors is not None and not counts[np.isin(layout.item, anchored)].any():
                 raise ValueError("Nobody answered an anchor, so the anchors can't set the scale.")
+            warn_of_stray_zeros(responses, layout, counts, declared)
             problem = self._problem(rows, layout, counts, anchors)
             self._refuse_reversed(responses, problem, counts)
             found = fit.calibrate(problem, self.tol, self.max_iter, tick)

@@ -136,6 +136,8 @@ class ThetaScorer(TransformerMixin, ResponseEstimator):
             if distribution is None:
                 calibrator = items.calibrator
                 distribution = calibrator.distribution_ if calibrator else _standard_normal(bank)
+            elif items.calibrator is not None:
+                _check_same_scale(distribution, items.calibrator.distribution_)
             self.prior_ = distribution
         self._adopt_items(responses, bank, learned)
         if check_codes:
@@ -284,6 +286,15 @@ def _standard_normal(bank: Any) -> Any:
             "learn it with prior=LatentDistributionEstimator()."
         )
     return STANDARD_NORMAL
+
+
+def _check_same_scale(prior: Any, population: Any) -> None:
+    if abs(prior.mean() - population.mean()) > 10 * population.std():
+        raise ValueError(
+            f"The prior's mean is {prior.mean():.3g}, but the items were learned on a scale where "
+            f"the persons' is {population.mean():.3g}. A prior doesn't set the scale: rescale the "
+            "scores, as in 50 + 10 * theta, or give the calibrator anchors."
+        )
 
 
 def _refuse_posteriors(responses: Responses) -> None:

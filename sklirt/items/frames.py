@@ -83,7 +83,9 @@ class _Table:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         if not isinstance(frame, pd.DataFrame):
-            raise TypeError(f"from_frame takes a pandas DataFrame; got {type(frame).__name__}.")
+            raise TypeError(
+                f"from_frame takes a pandas DataFrame; got {type(frame)}. Convert it first."
+            )
         given = [label_text(header) for header in frame.columns]
         cells = frame.astype(object).map(lambda x: x.strip() or None if isinstance(x, str) else x)
         cells.columns = pd.Index([_canonical(header, given) for header in given])
@@ -119,13 +121,16 @@ class _Table:
 
     def _name_header(self) -> str | None:
         named = [header for header in _NAME_HEADERS if header in self]
-        named += [
+        texts = [
             header
-            for header in self.cells.columns
-            if (is_unnamed(header) or re.search(r"^item|id$|name$|label$", header))
-            and self._is_text(self.cells[header])
-            and self.cells[header].is_unique
+            for header, cells in self.cells.items()
+            if not (header == "model" or _PARAMETER.fullmatch(header))
+            and self._is_text(cells)
+            and cells.is_unique
         ]
+        named += [x for x in texts if is_unnamed(x) or re.search(r"^item|id$|name$|label$", x)]
+        # Losing the names would match columns by position, so any distinct texts will do.
+        named += [] if self._is_text(self.cells.index) else texts
         return next((header for header in named if self.cells[header].notna().any()), None)
 
     def _names(self, header: str | None) -> list[str] | None:
@@ -151,10 +156,11 @@ class _Table:
         if _PARAMETER.fullmatch(header) or _STANDARD_ERROR.fullmatch(header):
             return
         values = pd.to_numeric(self.cells[header], errors="coerce").astype(float)
-        if (values[np.isfinite(values)] % 1 != 0).any():
+        numbered = re.match(r"(a|b|cb|d)\d", header) and values.notna().any()
+        if numbered or (values[np.isfinite(values)] % 1 != 0).any():
             raise ValueError(
-                f"Column {header!r} holds fractions, so it may be a parameter, but its header is "
-                "unknown. Rename it (a, b, c, d, b1, b2, ...) or drop it."
+                f"Column {header!r} may be a parameter, but its header is unknown. "
+                "Rename it (a, b, c, d, b1, b2, ...) or drop it."
             )
 
     def row(self, at: int) -> str:

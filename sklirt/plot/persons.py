@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklirt.arrays import Array, check_choice
+from sklirt.arrays import Array, check_choice, check_count
 from sklirt.core.blocks import Block
 from sklirt.core.posterior import Posterior
 from sklirt.core.scoring import METHODS, Scoring
@@ -53,7 +53,10 @@ class PosteriorDisplay(Display):
         """Draw the person at position `row` of X, under a fitted ThetaScorer."""
         scorer = check_scorer(fitted(estimator))
         responses = scorer._read(X).in_memory("PosteriorDisplay")
-        row = range(responses.shape[0])[row]
+        if check_count(row, "row, a position in X,", minimum=0) >= responses.shape[0]:
+            raise ValueError(
+                f"row={row} is past the end of X, which has {responses.shape[0]} rows."
+            )
         block: Block = [x for x in responses.rows(scorer._coding).blocks if x.start <= row][-1]
         row -= block.start
         scores = {method: _scoring(scorer, method)(block)[:2, row] for method in METHODS}

@@ -1,5 +1,7 @@
 """Each column's range of codes, learned from training responses."""
 
+import warnings
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +66,23 @@ def learn_categories(
     first[learned] = start
     last[learned] = np.maximum((seen * np.arange(len(pooled))).max(axis=1), start + 1)
     return Categories(first, last, np.where(learned, last[learned].max(initial=0), last))
+
+
+def warn_of_stray_zeros(
+    responses: Responses, layout: Layout, counts: Array, declared: Iterable[int]
+) -> None:
+    """One 0 makes every item start at 0, which adds 1 to the scores of items coded from 1."""
+    scales = np.setdiff1d(np.flatnonzero(layout.n_categories > 2), list(declared))
+    lowest, second = counts[layout.starts[scales]], counts[layout.starts[scales] + 1]
+    shifted = scales[(lowest == 0) & (second >= 20)]
+    if 2 * len(shifted) > len(scales):
+        warnings.warn(
+            f"{responses.column(int(shifted[0]))} and {len(shifted) - 1} more never use the "
+            "table's lowest code, from which their scores are counted. If that code means not "
+            "answered, list it in missing_values; if these items start higher, declare their range "
+            "in ItemCalibrator's categories.",
+            stacklevel=3,
+        )
 
 
 def _codes_seen(block: Block) -> tuple[Array]:

@@ -101,6 +101,8 @@ def match_items(responses: Responses, bank: ItemBank) -> Array:
             hint = misread_hint(names)
             if strangers[0].rpartition(".")[0] in names:
                 hint = " It looks like a duplicate header that pandas has numbered."
+            elif strangers[0].partition("__")[2] in known:
+                hint = " Give the ColumnTransformer verbose_feature_names_out=False."
             raise ValueError(
                 f"Column {strangers[0]!r} is not in the bank, whose items are "
                 f"{', '.join(bank.names[:3])}, ... ({len(strangers)} such in all). Drop the "

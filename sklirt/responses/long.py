@@ -23,6 +23,7 @@ def responses_from_long(
     *,
     items: ItemBank | Iterable[Any] | None,
     duplicates: str = "error",
+    missing_values: Any = np.nan,
 ) -> tuple[sparse.csr_array, pd.Index, pd.Index]:
     """Turn a log into sparse responses, for estimators with ``missing_values="unstored"``.
 
@@ -35,6 +36,8 @@ def responses_from_long(
         Fixes the columns, since a sparse matrix has no names. None takes the log's own, sorted.
     duplicates : {"error", "first", "last"}, default="error"
         Which answer to keep, in the log's order, where a person answered an item twice.
+    missing_values : number, str or a list of them, default=nan
+        Responses that mean not answered. They are dropped before duplicates are looked for.
 
     Returns
     -------
@@ -70,7 +73,8 @@ def responses_from_long(
 
     if log.empty:
         raise ValueError("The log has no rows.")
-    values = to_numbers(log[["response"]], Missing(), locate)[:, 0].astype(float)
+    missing = Missing.parse(missing_values)
+    values = to_numbers(log[["response"]], missing, locate)[:, 0].astype(float)
     rows, persons = label_codes(log["person"], lambda row: locate(row, label=person))
     columns, names = label_codes(log["item"], lambda row: locate(row, label=item))
     if items is not None:
@@ -83,7 +87,7 @@ def responses_from_long(
                 "Drop its rows, or add it."
             )
         columns, names = place[columns], wanted
-    answers = np.flatnonzero(~np.isnan(values))
+    answers = np.flatnonzero(~np.isnan(values) & ~np.isin(values, missing.numbers))
     cells = pd.Index(rows[answers].astype(np.int64) * len(names) + columns[answers])
     repeats = cells.duplicated(keep="last" if duplicates == "last" else "first")
     if duplicates == "error" and repeats.any():

@@ -26,6 +26,8 @@ def _read_local(X: Any) -> LocalResponses:
         X = X.to_pandas()
     elif getattr(getattr(X, "dtype", None), "names", None):
         X = pd.DataFrame(X)
+    if package == "polars" and hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame. Pass X.collect().")
     is_frame = isinstance(X, pd.DataFrame) or (package == "polars" and hasattr(X, "get_columns"))
     if not (is_frame or sparse.issparse(X) or np.ma.isMaskedArray(X)):
         try:
