@@ -217,6 +217,20 @@ def test_anchors_set_the_scale(centre, unit):
     assert joint.distribution_.mean() == pytest.approx(theta.mean(), abs=0.05 * unit)
 
 
+@pytest.mark.parametrize("n", [1, 3, 50])
+def test_anchors_with_identical_persons_give_usable_slopes(n):
+    anchors = {j: ItemBank.logistic(1.5, j / 2 - 1) for j in range(5)}
+    fitted = ItemCalibrator(anchors=anchors).fit([[1, 1, 1, 0, 0] + [1, 0, 1] * 5] * n)
+    assert fitted.converged_
+    assert np.abs(column(fitted.items_, "a")).max() < 10
+
+
+def test_a_small_joint_fit_is_shrunk_toward_the_calibrations_own_normal():
+    fitted = LatentDistributionEstimator().fit(make_responses(20, 5, random_state=0).data)
+    density = stats.norm.pdf(fitted.grid_)
+    assert_allclose(fitted.prior_mean_, density / density.sum())
+
+
 def test_act_form_y_lands_on_form_xs_scale():
     X, Y = shared.responses("act_form_x"), shared.responses("act_form_y")
     x, y = (shared.table(f"parameters/act_form_{form}").assign(item=X.columns) for form in "xy")

@@ -144,6 +144,13 @@ def test_degenerate_samples_give_usable_answers_on_any_scale(rows):
     assert 3 < fitted.distribution_.std() < 60
 
 
+def test_only_perfect_and_zero_rows_give_a_scale_that_does_not_grow_with_n():
+    estimator = LatentDistributionEstimator(ItemBank.logistic(1.5, np.linspace(-2, 2, 10)))
+    ends = [estimator.fit([[1] * 10, [0] * 10], sample_weight=n).grid_[-1] for n in (1e2, 1e5)]
+    assert ends[0] == pytest.approx(ends[1])
+    assert ends[1] < 100
+
+
 def test_transform_score_and_domain_score():
     fitted = estimator(14).fit(X)
     joint = LIKELIHOOD * fitted.weights_

@@ -15,6 +15,8 @@ from sklirt.limits import MAX_GRID_POINTS
 
 # The penalty is this many imaginary persons, spread as the test information is.
 _PENALTY_PERSONS = 1.0
+# Only perfect and zero rows would widen the normal without end. This is in the information's sd.
+_WIDEST = 10.0
 _NORMAL_COVARIANCE = np.array([1.0, 2.0])  # the variances of z and z²
 
 
@@ -41,8 +43,10 @@ def fit_normal(rows: Rows, curves: Curves) -> Normal:
         step[1] *= 2
         step /= max(1.0, abs(step[0]) / 2)
         variance = np.clip(1 + step[1] - step[0] ** 2, 0.1, 10)
-        normal = Normal(normal.mean + normal.sd * step[0], normal.sd * np.sqrt(variance))
-        if np.abs(step).max() < 3e-3:  # the error left is about the square of this
+        sd = min(normal.sd * np.sqrt(variance), _WIDEST * target.sd)
+        normal = Normal(normal.mean + normal.sd * step[0], sd)
+        # The error left is about the square of the step.
+        if max(abs(step[0]), 2 * abs(sd / previous.sd - 1)) < 3e-3:
             break
     return normal
 

@@ -180,7 +180,7 @@ class ItemCalibrator(ResponseEstimator):
         elif not found.converged:
             warn_unconverged(
                 f"Calibration did not converge in {found.n_cycles} cycles. Raise max_iter, or use "
-                "item_prior='weak' or a simpler model."
+                + ("a simpler model." if self.item_prior else "item_prior='weak'.")
             )
         return found.converged and not len(unbounded)
 

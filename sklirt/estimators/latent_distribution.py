@@ -9,13 +9,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklirt.arrays import Array, as_generator, check_choice, check_count, check_non_negative
 from sklirt.core.distribution import LatentDistribution
 from sklirt.core.mixture import Solution, block_likelihoods, solve_em, solve_newton
-from sklirt.core.normal_fit import covering_grid, fit_normal
+from sklirt.core.normal_fit import Normal, covering_grid, fit_normal
 from sklirt.core.posterior import Posterior
 from sklirt.core.priors import NormalPrior
 from sklirt.core.rows import Rows
 from sklirt.core.sampling import draw_weights
 from sklirt.core.threads import own_threads
 from sklirt.estimators.base import ResponseEstimator
+from sklirt.estimators.calibrator import ItemCalibrator
 from sklirt.estimators.distributions import central_range, check_grid, check_prior_mean, weights_on
 from sklirt.estimators.nested import resolve_items, shared_missing_values
 from sklirt.estimators.progress import iterating, warn_unconverged
@@ -150,15 +151,18 @@ class LatentDistributionEstimator(DistributionEstimator):
         responses = self._start_fit(X, sample_weight, Missing.parse(missing_values))
         items = resolve_items(self.items, X, sample_weight, missing_values, self.verbose)
         self._adopt_items(responses, items.bank, items.learned)
+        learner = items.calibrator if items.is_learned_here else None
 
         with own_threads():
             rows = responses.rows(self._coding)
-            self.grid_, self.prior_mean_ = self._grid_and_prior_mean(rows, grid, prior_mean)
+            self.grid_, self.prior_mean_ = self._grid_and_prior_mean(
+                rows, grid, prior_mean, learner
+            )
             self._beta = size * self.prior_mean_
             alpha, items_converged = self._prior_counts(size), True
-            if items.calibrator is not None and items.is_learned_here:
+            if learner is not None:
                 start = self._solve(rows, alpha + 1e-3 * self.prior_mean_, "newton", 1e-6, 200)
-                bank, items_converged = items.calibrator._items_with_weights(
+                bank, items_converged = learner._items_with_weights(
                     rows, self.grid_, start.weights, alpha, self.verbose
                 )
                 self._adopt_items(responses, bank, items.learned)
@@ -191,11 +195,11 @@ class LatentDistributionEstimator(DistributionEstimator):
         return check_non_negative(tol, "tol"), check_count(max_iter, "max_iter")
 
     def _grid_and_prior_mean(
-        self, rows: Rows, grid: Array | int | None, prior_mean: Any
+        self, rows: Rows, grid: Array | int | None, prior_mean: Any, learner: ItemCalibrator | None
     ) -> tuple[Array, Array]:
         if isinstance(grid, np.ndarray) and prior_mean is not None:
             return grid, weights_on(grid, prior_mean)
-        normal = fit_normal(rows, self._curves)
+        normal = Normal(*learner.distribution_.args) if learner else fit_normal(rows, self._curves)
         if not isinstance(grid, np.ndarray):
             # A grid that cut off part of a given prior would move that prior's mean.
             given = self.prior_sample_size > 0 and not isinstance(prior_mean, str | None)

@@ -159,6 +159,9 @@ class Design:
         boxes = [np.broadcast_arrays(*box(x.family), x.family.parameters) for x in self.groups]
         low_link, high_link = np.outer([1e-3, 1e3], self.typical_link)
         low_link[MEAN], high_link[MEAN] = -np.inf, np.inf
+        if self.free_link[MEAN]:
+            # Slopes on θ are those on z over the sd, so a few like persons mustn't make it vanish.
+            low_link[SD] = 0.25 * self.typical_link[SD]
         return (
             self.pack([limits[0] for limits in boxes], low_link),
             self.pack([limits[1] for limits in boxes], high_link),
