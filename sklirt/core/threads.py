@@ -10,6 +10,7 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -24,6 +25,9 @@ def _blas() -> Any:
 @cache
 def _pool(n_threads: int) -> ThreadPoolExecutor:
     """Kept between calls: new threads start on one core, with cold memory."""
+    # glibc hands freed memory back to the system, to be faulted in again for the next block,
+    # until it has seen one larger array freed. That halves the speed, and this costs nothing.
+    np.empty(30_000_000, dtype=np.uint8)
     return ThreadPoolExecutor(n_threads, thread_name_prefix="sklirt")
 
 
